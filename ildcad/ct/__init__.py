@@ -1,0 +1,1 @@
+"""Lungs, airways, section levels and registration in chest CT."""

@@ -1,0 +1,58 @@
+"""The classifiers of both papers. Each fitted one is a few arrays, so predicting needs only NumPy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+CLASSIFIERS = ("lda", "qda", "knn", "linear-svm", "svm")
+BLOCK_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Normalisation, optional PCA and a decision rule. Make one with ``ildcad.learning.fitting.fit_classifier``."""
+
+    name: str
+    arrays: Mapping[str, np.ndarray]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The integer labels, in the order of the columns of ``posteriors``."""
+        return self.arrays["classes"]
+
+    def posteriors(self, features: np.ndarray) -> np.ndarray:
+        """Samples x classes probabilities for samples x features."""
+        samples = (features - self.arrays["mean"]) @ self.arrays["projection"]
+        rule = {"lda": _linear, "qda": _quadratic, "knn": _neighbours, "linear-svm": _linear, "svm": _kernel}[self.name]
+        blocks = np.array_split(samples, len(samples) // BLOCK_ROWS + 1)
+        return np.concatenate([rule(self.arrays, block) for block in blocks])
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _squared_distances(samples: np.ndarray, others: np.ndarray) -> np.ndarray:
+    samples = samples.astype(others.dtype)
+    return (samples**2).sum(axis=1)[:, None] - 2 * samples @ others.T + (others**2).sum(axis=1)
+
+
+def _linear(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
+    return _softmax(samples @ arrays["weights"] + arrays["bias"])
+
+
+def _quadratic(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
+    whitened = (samples - arrays["centres"][:, None]) @ arrays["whitening"]
+    return _softmax(arrays["bias"] - 0.5 * (whitened**2).sum(axis=2).T)
+
+
+def _neighbours(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
+    k = int(arrays["k"])
+    nearest = np.argpartition(_squared_distances(samples, arrays["samples"]), k - 1, axis=1)[:, :k]
+    return (arrays["labels"][nearest][..., None] == arrays["classes"]).mean(axis=1)
+
+
+def _kernel(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
+    return _linear(arrays, np.exp(-arrays["gamma"] * _squared_distances(samples, arrays["samples"])))

@@ -1,0 +1,1 @@
+"""Lung fields, probability maps and regions on a frontal chest radiograph."""

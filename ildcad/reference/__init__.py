@@ -1,0 +1,1 @@
+"""A radiograph's reference standard, transferred from CT."""

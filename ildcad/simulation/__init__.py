@@ -1,0 +1,1 @@
+"""Phantoms, disease, breathing and projections, for the demo, training and tests."""

@@ -1,0 +1,1 @@
+"""Local texture moments: one engine for radiographs and CT sections."""

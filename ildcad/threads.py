@@ -1,0 +1,22 @@
+"""Running work that releases the GIL on several cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """``ILDCAD_THREADS`` if it is set, else the cores that this process may use."""
+    if chosen := os.environ.get("ILDCAD_THREADS"):
+        return max(1, int(chosen))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """``function`` of each item, in order."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(function, items))
