@@ -1,28 +1,38 @@
 """The ``ildcad`` command.
 
-Each command's module has ``add_parser(commands)``, which sets ``run(arguments)`` as the parser's default. The modules
+Each module in ``commands`` has ``add_parser(commands)``, which sets ``run(arguments)`` as the parser's default. The modules
 import their workflow inside ``run``, so that ``--help`` and light commands start at once.
 """
 
 import argparse
+import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 import ildcad
 from ildcad.errors import InputError
 
-COMMANDS: list[str] = [
-]
+
+def _add_commands(parser: argparse.ArgumentParser, package: ModuleType) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(package.__path__):
+        module = import_module(f"{package.__name__}.{found.name}")
+        if found.ispkg:
+            summary = module.__doc__ or ""
+            _add_commands(
+                commands.add_parser(found.name, help=summary.lower().rstrip("."), description=summary), module
+            )
+        else:
+            module.add_parser(commands)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 0 done, 1 unusable input, 2 wrong arguments."""
     parser = argparse.ArgumentParser(prog="ildcad", description=ildcad.__doc__, epilog=ildcad.RESEARCH_USE)
     parser.add_argument("--version", action="version", version=f"ildcad {ildcad.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        import_module(f"ildcad.cli.{name}").add_parser(commands)
+    _add_commands(parser, import_module("ildcad.cli.commands"))
     arguments = parser.parse_args(argv)
     try:
         return arguments.run(arguments) or 0

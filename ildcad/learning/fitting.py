@@ -94,7 +94,9 @@ def _svm(
 
     chosen = np.arange(len(samples))
     if len(chosen) > settings.svm_samples:
-        chosen, _ = train_test_split(chosen, train_size=settings.svm_samples, stratify=labels, random_state=settings.seed)
+        chosen, _ = train_test_split(
+            chosen, train_size=settings.svm_samples, stratify=labels, random_state=settings.seed
+        )
     samples, labels = samples[chosen], labels[chosen]
     folds = _grid_folds(labels, None if patients is None else patients[chosen], settings.seed)
     is_linear = settings.name == "linear-svm"

@@ -1,0 +1,1 @@
+"""One module for each command, and one package for each group of commands."""
