@@ -36,6 +36,10 @@ class Grid:
         return self.size[::-1]
 
     @property
+    def is_upright(self) -> bool:
+        return self.direction == IDENTITY
+
+    @property
     def voxel_ml(self) -> float:
         return float(np.prod(self.spacing)) / 1000
 

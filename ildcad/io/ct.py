@@ -1,0 +1,184 @@
+"""Reading a chest CT into one form, however it was stored."""
+
+from dataclasses import dataclass, field, replace
+from itertools import permutations, product
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ildcad.errors import InputError
+from ildcad.io.grid import Grid
+from ildcad.io.hounsfield import AIR_HU, refuse_unless_hounsfield, to_int16
+from ildcad.io.identity import Identity
+from ildcad.io.images import is_itk_file, read_itk, require_existing
+
+MAX_VOXELS = 2**30
+MAX_STEP_MM = 10.0
+MAX_EXTENT_MM = 2500.0
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A CT volume, or a single section as a volume with one axis of size 1."""
+
+    image: sitk.Image
+    """int16 HU from -1024 up, in LPS with the identity direction: x to the patient's left, y back, z to the head."""
+    input_grid: Grid
+    """The grid that it was stored on."""
+    identity: Identity = field(default_factory=Identity)
+    cautions: tuple[str, ...] = ()
+    kernel: str = ""
+    thickness_mm: float | None = None
+    contrast_agent: bool | None = None
+    """What the DICOM header says, or None without one."""
+    missing_mm: tuple[tuple[float, float], ...] = ()
+    """The z ranges that had no slices. They hold interpolated values."""
+
+    @property
+    def is_section(self) -> bool:
+        return 1 in self.image.GetSize()
+
+    def on_input_grid(self, result: sitk.Image, labels: bool = False, outside: float = 0) -> sitk.Image:
+        """A result on any grid in this scan's space, voxel for voxel with the input."""
+        return self.input_grid.place(sitk.Image(_as_read(self.input_grid).resample(result, labels, outside)))
+
+    def from_input_grid(self, mask: sitk.Image, name: str = "The mask") -> sitk.Image:
+        """A user's label image, on any grid in this scan's space, on the grid of ``image``."""
+        mask = _three_dimensional(mask, name)
+        if Grid.of(mask).matches(self.input_grid):
+            mask = _as_read(self.input_grid).place(sitk.Image(mask))
+        placed = Grid.of(self.image).resample(mask, labels=True)
+        if not sitk.GetArrayViewFromImage(placed).any():
+            raise InputError(f"{name} is empty or lies outside the scan. Give a mask that was drawn on this scan.")
+        return placed
+
+
+def read_ct(path: Path, series: str | None = None) -> Scan:
+    """Read DICOM (a file, folder, DICOMDIR or zip), NRRD, NIfTI or MetaImage.
+
+    ``series`` is a series number or UID, needed only where several chest series fit.
+    """
+    require_existing(path)
+    name = path.absolute().name
+    if path.is_file() and is_itk_file(path):
+        return scan_from_image(read_itk(path, MAX_VOXELS), name)
+    if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES:
+        raise InputError(f"{name} is a picture, with no Hounsfield units. Give the CT as DICOM, NRRD or NIfTI.")
+    from ildcad.io.ct_series import choose_series
+    from ildcad.io.ct_stack import stack_series
+    from ildcad.io.dicom import dicom_files
+
+    with dicom_files(path) as files:
+        chosen = choose_series(files, name, series)
+        stack = stack_series(chosen, name, MAX_VOXELS)
+    cautions = [f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in stack.missing_mm]
+    if chosen.is_expiratory:
+        cautions.append("The series is labelled as expiratory, which makes healthy lung look dense.")
+    agent = str(chosen.header.get("ContrastBolusAgent") or "").strip().lower()
+    thickness_mm = chosen.frames[0].thickness_mm
+    return replace(
+        _scan(stack.values, stack.grid, name, thickness_mm),
+        identity=Identity.of(chosen.header),
+        cautions=tuple(cautions),
+        kernel=chosen.kernel,
+        contrast_agent=agent not in ("", "no", "none") or "ContrastBolusAgentSequence" in chosen.header,
+        missing_mm=stack.missing_mm,
+    )
+
+
+def scan_from_image(image: sitk.Image, name: str = "The image") -> Scan:
+    """A scan from an image in HU, in any orientation. ``name`` starts the message if it is refused."""
+    image = _three_dimensional(image, name)
+    values = sitk.GetArrayViewFromImage(image)
+    if Grid.of(image).is_upright and values.dtype == np.int16 and values.min() >= AIR_HU:
+        _refuse_unusable(values, Grid.of(image), name, None)
+        return Scan(image, Grid.of(image))
+    return _scan(values, Grid.of(image), name, None)
+
+
+def read_labels(path: Path, scan: Scan) -> sitk.Image:
+    """A label image from NRRD, NIfTI or MetaImage, on the grid of ``scan.image``."""
+    return scan.from_input_grid(read_itk(path, MAX_VOXELS), path.name)
+
+
+def is_ct(path: Path) -> bool:
+    """Whether an input is meant as CT rather than as a radiograph. It may still be refused."""
+    require_existing(path)
+    if path.is_file() and is_itk_file(path):
+        reader = sitk.ImageFileReader()
+        reader.SetFileName(str(path))
+        try:
+            reader.ReadImageInformation()
+        except RuntimeError:
+            return False
+        if sum(length > 1 for length in reader.GetSize()) > 2:
+            return True
+        image = read_itk(path, MAX_VOXELS)
+        values = sitk.GetArrayViewFromImage(image)
+        return bool(np.mean((values > -1100) & (values < -700)) > 0.05 and np.mean(np.abs(values) < 150) > 0.1)
+    from ildcad.io.dicom import dicom_files
+
+    with dicom_files(path) as files:
+        return any(file.header.get("Modality") == "CT" for file in files)
+
+
+def _three_dimensional(image: sitk.Image, name: str) -> sitk.Image:
+    if image.GetNumberOfComponentsPerPixel() > 1 or any(length > 1 for length in image.GetSize()[3:]):
+        raise InputError(f"{name} holds several volumes or colours. Save one volume, with one value for each voxel.")
+    if image.GetDimension() == 2:
+        return sitk.JoinSeries([image])
+    return image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)] if image.GetDimension() > 3 else image
+
+
+def _refuse_unusable(values: np.ndarray, grid: Grid, name: str, thickness_mm: float | None) -> None:
+    refuse_unless_hounsfield(values, name)
+    steps = [step for step, length in zip(grid.spacing, grid.size, strict=True) if length > 1]
+    if len(steps) < 2 or min(steps) < 0.05 or max(np.multiply(grid.spacing, grid.size)) > MAX_EXTENT_MM:
+        size = " x ".join(f"{step:.3g}" for step in grid.spacing)
+        raise InputError(f"{name} has voxels of {size} mm, which cannot be a chest CT. Correct its spacing.")
+    # Without a thickness, 10 mm steps could as well be thin slices with gaps.
+    if max(steps) > (MAX_STEP_MM + 0.1 if thickness_mm else MAX_STEP_MM - 0.1):
+        raise InputError(
+            f"{name} has slices {max(steps):.3g} mm apart, as a spaced HRCT does. "
+            f"Give a contiguous series with slices less than {MAX_STEP_MM:g} mm apart."
+        )
+
+
+def _nearest_axes(grid: Grid) -> np.ndarray:
+    """The direction matrix of whole quarter turns and flips that is nearest to a grid's."""
+    direction = np.reshape(grid.direction, (3, 3))
+    nearest = max(
+        (np.eye(3)[:, order] for order in permutations(range(3))), key=lambda axes: np.abs(axes * direction).sum()
+    )
+    return nearest * np.sign(direction) + 0.0
+
+
+def _as_read(grid: Grid) -> Grid:
+    """Rounding in the direction is dropped, and so is a single section's tilt: neither is worth an interpolation."""
+    nearest = _nearest_axes(grid).ravel()
+    is_square = 1 in grid.size or np.abs(nearest - grid.direction).max() < 5e-4
+    return replace(grid, direction=tuple(nearest.tolist())) if is_square else grid
+
+
+def _scan(values: np.ndarray, stored: Grid, name: str, thickness_mm: float | None) -> Scan:
+    _refuse_unusable(values, stored, name, thickness_mm)
+    grid, nearest = _as_read(stored), _nearest_axes(stored)
+    order = np.abs(nearest).argmax(axis=1)  # the stored axis that runs along x, y and z
+    spacing = np.take(grid.spacing, order)
+    corners = np.array(list(product(*((0, length - 1) for length in grid.size)))) * grid.spacing
+    corners = grid.origin + corners @ np.reshape(grid.direction, (3, 3)).T
+    upright = Grid.at(corners.min(axis=0), spacing, np.rint(np.ptp(corners, axis=0) / spacing) + 1)
+    if np.array_equal(nearest.ravel(), grid.direction):
+        flips = tuple(slice(None, None, int(sign)) for sign in nearest.sum(axis=1)[::-1])
+        image = upright.image(to_int16(values.transpose(2 - order[::-1])[flips]))
+    else:
+        image = sitk.Resample(
+            grid.image(to_int16(values)),
+            upright.size,
+            outputOrigin=upright.origin,
+            outputSpacing=upright.spacing,
+            useNearestNeighborExtrapolator=True,  # air past the last slice would open a cut lung to the outside
+        )
+    return Scan(image, stored, thickness_mm=thickness_mm)
