@@ -148,7 +148,7 @@ def _bare_syntax(header: Dataset) -> uid.UID:
 
 
 def _decode_with_itk(file: DicomFile) -> np.ndarray:
-    """ITK decodes every JPEG family, but also rescales and inverts. So it is shown the pixels under a neutral header."""
+    """ITK decodes every JPEG family, but also rescales and inverts. So it gets the pixels under a neutral header."""
     neutral = Dataset()
     neutral.file_meta = FileMetaDataset()
     neutral.file_meta.TransferSyntaxUID = file.header.file_meta.TransferSyntaxUID

@@ -1,0 +1,81 @@
+"""The trachea, the main bronchi and the carina."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ildcad.ct.components import components, share_in, touching
+from ildcad.ct.filters import bounding_box, dilate
+from ildcad.io.grid import Grid
+
+TRACHEA_AREA_MM2 = (50, 800)
+MAX_AIRWAY_AREA_MM2 = 1300
+"""More than this in one slice means that the growth has leaked into a lung."""
+
+
+@dataclass(frozen=True)
+class Airways:
+    mask: np.ndarray
+    carina: tuple[float, ...] | None
+    """Where the trachea divides, in LPS millimetres, if that is in view."""
+
+
+def find_airways(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> Airways:
+    """Find the trachea, and grow it at the highest threshold that does not leak (paper, section III.C)."""
+    mask = np.zeros_like(air)
+    trachea = _trachea(air, lungs, hu, grid)
+    if trachea is None:
+        return Airways(mask, None)
+    levels, rows, columns = np.nonzero(trachea)
+    lowest = levels == levels.min()
+    mask[levels.min(), rows[lowest], columns[lowest]] = True
+    _, *across = bounding_box(mask, 40, grid.spacing)
+    box = (slice(max(0, levels.min() - int(110 / grid.spacing[2])), None), *across)
+    # The brightest neighbour seals a wall that is thinner than a voxel.
+    sealed = ndimage.maximum_filter(hu[box], size=(1, 2, 2))
+    grown = seed = trachea[box]
+    for threshold_hu in range(-960, -640, 30):
+        trial = touching((sealed < threshold_hu) | seed, seed)
+        if trial.sum(axis=(1, 2)).max() * np.prod(grid.spacing[:2]) > MAX_AIRWAY_AREA_MM2:
+            break
+        grown = trial
+    mask[box] = dilate(grown, 1.5 * max(grid.spacing[:2]), grid.spacing) & air[box]
+    return Airways(mask, _carina(grown, grid.cropped(box)))
+
+
+def _trachea(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray | None:
+    """The largest tube of small, dark, separate cross-sections, high between the lungs."""
+    box = bounding_box(lungs, 0, grid.spacing)
+    if len(hu) == 1:
+        return None
+    numbers, sizes = components(air, in_plane=True)
+    area_mm2 = sizes * np.prod(grid.spacing[:2])
+    fits = (area_mm2 > TRACHEA_AREA_MM2[0]) & (area_mm2 < TRACHEA_AREA_MM2[1])
+    fits &= share_in(numbers, sizes, hu < -880) > 0.25
+    candidates = fits[numbers]
+    candidates[: max(0, (box[0].start + box[0].stop) // 2)] = False
+    candidates[box[0].stop + int(20 / grid.spacing[2]) :] = False
+    numbers, sizes = components(candidates)
+    for number, extent in enumerate(ndimage.find_objects(numbers), 1):
+        if (extent[0].stop - extent[0].start) * grid.spacing[2] < 15:
+            sizes[number] = 0
+    return numbers == sizes.argmax() if sizes.any() else None
+
+
+def _carina(airways: np.ndarray, grid: Grid) -> tuple[float, ...] | None:
+    """Follow the trachea down to the last slice before it parts into two bronchi, side by side, for good."""
+    numbers, sizes = components(airways, in_plane=True)
+    is_wide = sizes * np.prod(grid.spacing[:2]) > 20
+    for level in range(np.flatnonzero(airways.any(axis=(1, 2)))[-1], 0, -1):
+        below, volumes = components(airways[:level])
+        parts = [
+            part for part in np.unique(below[-1][is_wide[numbers[level - 1]]]) if volumes[part] * grid.voxel_ml > 0.7
+        ]
+        if len(parts) < 2:
+            continue
+        centres = np.array([np.argwhere(below[-1] == part).mean(axis=0) for part in parts])
+        if np.ptp(centres[:, 1]) * grid.spacing[0] > 10:
+            row, column = (centres[centres[:, 1].argmin()] + centres[centres[:, 1].argmax()]) / 2
+            return tuple(grid.point((column, row, level - 0.5)).tolist())
+    return None
