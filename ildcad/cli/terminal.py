@@ -1,7 +1,7 @@
 """What a command shows while it works."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ildcad.progress import Progress, silent
@@ -22,3 +22,8 @@ def progress_bar() -> Iterator[Progress]:
             bar.set_description_str(step)
 
         yield show
+
+
+def show_cautions(cautions: Iterable[str]) -> None:
+    for caution in cautions:
+        print(f"  Caution: {caution}")

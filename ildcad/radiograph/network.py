@@ -1,0 +1,31 @@
+"""Running a trained network with onnxruntime."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ildcad.threads import thread_count
+
+
+@dataclass(frozen=True)
+class Network:
+    onnx: np.ndarray
+    """The bytes of an ONNX model."""
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = thread_count()
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads must free their core
+        return onnxruntime.InferenceSession(self.onnx.tobytes(), options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        """The outputs for one sample. Inputs are channels x rows x columns."""
+        batch = {name: np.ascontiguousarray(value[None], np.float32) for name, value in inputs.items()}
+        return [output[0] for output in self._session.run(None, batch)]

@@ -1,0 +1,1 @@
+"""The lung-field network and the default radiograph model."""
