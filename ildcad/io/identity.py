@@ -59,9 +59,13 @@ def _key(text: str) -> str:
     return "" if key in PLACEHOLDERS else key
 
 
+class MismatchError(InputError):
+    """Two images that should not be compared, unless the user insists."""
+
+
 def refuse_mismatched(baseline: Identity, followup: Identity) -> None:
     """Raise unless the two may be one patient's images in the order given."""
     if baseline.is_other_patient(followup):
-        raise InputError("The two scans belong to different patients. Check the inputs, or add --force.")
+        raise MismatchError("The two scans belong to different patients. Check the inputs, or add --force.")
     if baseline.is_later_than(followup):
-        raise InputError("The follow-up scan is dated before the baseline. Swap them, or add --force.")
+        raise MismatchError("The follow-up scan is dated before the baseline. Swap them, or add --force.")
