@@ -1,0 +1,1 @@
+"""PySide6 seen through PythonQt's rules, which is how Python sees Qt in desktop Slicer."""

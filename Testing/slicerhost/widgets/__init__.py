@@ -1,0 +1,1 @@
+"""Stand-ins for ctk, qMRML and qSlicer classes. Every file here is loaded; see ``pythonqt.standin``."""

@@ -1,0 +1,117 @@
+"""``qMRMLWidget`` and the node selector."""
+
+from typing import Any
+
+import slicer
+import vtk
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from Testing.slicerhost.pythonqt.standin import StandIn
+
+
+class qMRMLWidget(StandIn, QWidget):
+    _scene = None
+
+    def mrmlScene(self) -> Any:
+        return self._scene
+
+    def setMRMLScene(self, scene: Any) -> None:
+        if scene is not self._scene:
+            self._scene = scene
+            self.send("mrmlSceneChanged(vtkMRMLScene*)", scene)
+
+
+class qMRMLNodeComboBox(StandIn, QComboBox):
+    """As on the desktop, a selector without "None" takes the first node that fits, and a subclass fits too."""
+
+    nodeTypes: tuple[str, ...] = ()
+    hideChildNodeTypes: tuple[str, ...] = ()
+    noneDisplay = "None"
+    baseName = ""
+    showChildNodeTypes = addEnabled = removeEnabled = selectNodeUponCreation = True
+    noneEnabled = showHidden = renameEnabled = editEnabled = False
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._scene: Any = None
+        self._current_id = ""
+        self._observed: list[tuple[Any, int]] = []
+        self._attributes: list[tuple[str, str, object]] = []
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.activated.connect(self._on_activated)
+
+    def mrmlScene(self) -> Any:
+        return self._scene
+
+    def setMRMLScene(self, scene: Any) -> None:
+        self._scene = scene
+        self._list_nodes()
+
+    def addAttribute(self, node_type: str, name: str, value: object = None) -> None:
+        self._attributes.append((node_type, name, value))
+        self._list_nodes()
+
+    def nodeCount(self) -> int:
+        return self.count() - self.noneEnabled
+
+    def currentNode(self) -> Any:
+        return self._scene.GetNodeByID(self._current_id) if self._current_id else None
+
+    @property
+    def currentNodeID(self) -> str:
+        return self._current_id
+
+    @currentNodeID.setter
+    def currentNodeID(self, node_id: str) -> None:
+        self.setCurrentNodeID(node_id)
+
+    def setCurrentNode(self, node: Any) -> None:
+        self.setCurrentNodeID(node.GetID() if node else "")
+
+    def setCurrentNodeID(self, node_id: str) -> None:
+        self.setCurrentIndex(self.findData(node_id))
+        node_id = self.currentData() or ""
+        if node_id != self._current_id:
+            self._current_id = node_id
+            self.send("currentNodeChanged(vtkMRMLNode*)", self.currentNode())
+            self.send("currentNodeChanged(bool)", bool(node_id))
+            self.send("currentNodeIDChanged(QString)", node_id)
+
+    def _on_activated(self, index: int) -> None:
+        self.setCurrentNodeID(self.itemData(index))
+        self.send("nodeActivated(vtkMRMLNode*)", self.currentNode())
+
+    def _fits(self, node: Any) -> bool:
+        if node.GetHideFromEditors() and not self.showHidden:
+            return False
+        for kind, name, value in self._attributes:
+            if node.IsA(kind) and (node.GetAttribute(name) is None or value not in (None, node.GetAttribute(name))):
+                return False
+        return node.GetClassName() in self.nodeTypes or (
+            self.showChildNodeTypes
+            and any(map(node.IsA, self.nodeTypes))
+            and not any(map(node.IsA, self.hideChildNodeTypes))
+        )
+
+    def _list_nodes(self, *_: object) -> None:
+        if self._scene and self._scene.IsBatchProcessing():
+            return
+        for observed, tag in self._observed:
+            observed.RemoveObserver(tag)
+        nodes = [node for node in self._scene.GetNodes() if self._fits(node)] if self._scene else []
+        scene = slicer.vtkMRMLScene
+        events = [(self._scene, e) for e in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent)]
+        self._observed = [(s, s.AddObserver(e, self._list_nodes)) for s, e in events if s]
+        self._observed += [(n, n.AddObserver(vtk.vtkCommand.ModifiedEvent, self._on_renamed)) for n in nodes]
+        self.clear()
+        if self.noneEnabled:
+            self.addItem(self.noneDisplay, "")
+        for node in nodes:
+            self.addItem(node.GetName(), node.GetID())
+        is_kept = self._current_id and self.findData(self._current_id) >= 0
+        # Qt moves to a neighbour when the current row goes, so a module must not count on "None".
+        fallback = nodes[-1].GetID() if nodes and (self._current_id or not self.noneEnabled) else ""
+        self.setCurrentNodeID(self._current_id if is_kept else fallback)
+
+    def _on_renamed(self, node: Any, event: str) -> None:
+        self.setItemText(self.findData(node.GetID()), node.GetName())

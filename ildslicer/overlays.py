@@ -1,0 +1,45 @@
+"""Colour maps over an image, with their legend."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+
+
+def colour_table(name: str, rgba: np.ndarray) -> Any:
+    """A colour node from rows of red, green, blue and opacity, each 0 to 1. It is saved with the scene."""
+    node = slicer.mrmlScene.GetFirstNode(name, "vtkMRMLColorTableNode")
+    if node is None:
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLColorTableNode", name)
+        node.SetHideFromEditors(False)
+    with slicer.util.NodeModify(node):
+        node.SetTypeToUser()
+        node.SetNumberOfColors(len(rgba))
+        for index, colour in enumerate(rgba.tolist()):
+            node.SetColor(index, str(index), *colour)
+    return node
+
+
+def colour_by(volume: Any, table: Any, low: float, high: float, title: str, label_format: str) -> None:
+    """Spread a colour table from ``low`` to ``high``, and give the volume a legend."""
+    display = volume.GetDisplayNode()
+    display.SetAndObserveColorNodeID(table.GetID())
+    display.AutoWindowLevelOff()
+    display.SetWindowLevelMinMax(low, high)
+    display.SetWindowLevelLocked(True)
+    legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume)
+    legend.SetTitleText(title)
+    legend.SetLabelFormat(label_format)
+    legend.SetNumberOfLabels(5)
+    legend.SetSize(0.08, 0.4)  # Slicer scales the legend's text with its width.
+    legend.SetPosition(0.99, 0.5)
+    legend.GetLabelTextProperty().SetFontFamilyToArial()
+    legend.SetVisibility(True)
+
+
+def hide_below(volume: Any, threshold: float) -> None:
+    display = volume.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetAutoThreshold(False)
+        display.SetApplyThreshold(True)
+        display.SetThreshold(threshold, max(threshold, display.GetWindowLevelMax()))

@@ -1,0 +1,92 @@
+"""One part of a module's panel: a form, its connections, and how it follows the state."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import qt
+import slicer
+
+from ildslicer.state import State
+
+if TYPE_CHECKING:
+    from ildslicer.module import ModuleWidget
+
+# The signal that reports a user's change, and the property that holds the value.
+BINDINGS = {
+    "ctkSliderWidget": ("valueChanged(double)", "value"),
+    "ctkPathLineEdit": ("currentPathChanged(QString)", "currentPath"),
+    "QCheckBox": ("toggled(bool)", "checked"),
+    "QPushButton": ("toggled(bool)", "checked"),
+    "QRadioButton": ("toggled(bool)", "checked"),
+    "QDoubleSpinBox": ("valueChanged(double)", "value"),
+    "QSpinBox": ("valueChanged(int)", "value"),
+    "QLineEdit": ("textChanged(QString)", "text"),
+}
+
+
+class Panel:
+    """A subclass connects its widgets in ``__init__``, and shows the state in ``refresh``."""
+
+    def __init__(self, module: "ModuleWidget", form: str | Path) -> None:
+        """``form`` is a file's name in the module's ``Resources/UI``, or a whole path."""
+        self.module = module
+        self.jobs = module.jobs
+        self.widget = slicer.util.loadUI(str(Path(module.resourcePath("UI")) / form))
+        self.ui = slicer.util.childWidgetVariables(self.widget)
+        self._bound: list[Callable[[], None]] = []
+
+    def refresh(self) -> None:
+        """Runs once after any run of changes to the state, the scene's nodes or the jobs, while the module is open."""
+
+    def enter(self) -> None:
+        """The module was opened, or a scene was loaded while it is open."""
+
+    def exit(self) -> None:
+        """The user left the module, or the scene is about to close."""
+
+    def bind(self, widget: Any, state: State, field: str, then: Callable[[], object] | None = None) -> None:
+        """Keep a widget and a field equal, and call ``then`` after the user changes it.
+
+        A combo box's value is its item's data.
+        """
+
+        def store(value: Any) -> None:
+            if value != getattr(state, field):
+                setattr(state, field, value)
+                if then:
+                    then()
+
+        kind = widget.className()
+        if kind == "qMRMLNodeComboBox":
+            widget.setMRMLScene(slicer.mrmlScene)
+            # Not currentNodeChanged: a selector moves to another node by itself when its own is deleted.
+            widget.connect("nodeActivated(vtkMRMLNode*)", store)
+            show = widget.setCurrentNode
+        elif kind == "QComboBox":
+            widget.connect("activated(int)", lambda index: store(widget.itemData(index)))
+
+            def show(value: Any) -> None:
+                widget.setCurrentIndex(widget.findData(value))
+        else:
+            signal, name = BINDINGS[kind]
+            widget.connect(signal, store)
+
+            def show(value: Any) -> None:
+                if getattr(widget, name) != value:
+                    setattr(widget, name, value)
+
+        def update() -> None:
+            widget.blockSignals(True)
+            show(getattr(state, field))
+            widget.blockSignals(False)
+
+        self._bound.append(update)
+
+    def show_bound_fields(self) -> None:
+        for update in self._bound:
+            update()
+
+    def ask_for_folder(self, caption: str) -> Path | None:
+        folder = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), caption)
+        return Path(folder) if folder else None

@@ -1,0 +1,115 @@
+"""Volume nodes as SimpleITK images and back. Slicer works in RAS and ``ildcad`` in LPS; they meet only here."""
+
+import itertools
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+
+from ildcad.io.grid import Grid
+from ildslicer.worker.snapshot import Snapshot, grid_round
+
+FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
+WARP_SAMPLES = 40
+"""Across a slice, a non-linear transform is sampled this often. Along the stack, it is sampled at every slice."""
+
+
+def flipped(points: Sequence[float] | np.ndarray) -> np.ndarray:
+    """RAS points as LPS, or LPS points as RAS."""
+    return np.multiply(points, (-1.0, -1.0, 1.0))
+
+
+def ijk_to_ras(image: sitk.Image) -> np.ndarray:
+    """A 2D image becomes one axial slice, as when Slicer loads it."""
+    n = image.GetDimension()
+    ijk_to_lps = np.eye(4)
+    ijk_to_lps[:n, :n] = np.reshape(image.GetDirection(), (n, n)) * image.GetSpacing()
+    ijk_to_lps[:n, 3] = image.GetOrigin()
+    return FLIP @ ijk_to_lps
+
+
+def volume_from_image(image: sitk.Image, name: str, node: Any = None, labels: bool = False) -> Any:
+    """Copy a scalar image into ``node``, or into a new node, with no parent transform."""
+    if node is None:
+        node = slicer.mrmlScene.AddNewNodeByClass(f"vtkMRML{'LabelMap' if labels else 'Scalar'}VolumeNode")
+    with slicer.util.NodeModify(node):
+        node.SetName(name)
+        node.SetAndObserveTransformNodeID(None)
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ijk_to_ras(image)))
+        slicer.util.updateVolumeFromArray(node, sitk.GetArrayViewFromImage(image))
+    node.CreateDefaultDisplayNodes()
+    return node
+
+
+def image_from_volume(node: Any) -> sitk.Image:
+    """A 3D copy of a volume, where its transforms put it. For a job's argument, ``snapshot`` is quicker."""
+    return snapshot(node).in_world()
+
+
+def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
+    """A volume's voxels and placement. With ``labels``, an array of the volume's shape takes the voxels' place."""
+    voxels = slicer.util.arrayFromVolume(node) if labels is None else labels
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    parent = node.GetParentTransformNode()
+    is_warped = bool(parent) and not parent.IsTransformToWorldLinear()
+    if parent and not is_warped:
+        to_world = vtk.vtkMatrix4x4()
+        parent.GetMatrixTransformToWorld(to_world)
+        vtk.vtkMatrix4x4.Multiply4x4(to_world, matrix, matrix)
+    to_lps = FLIP @ slicer.util.arrayFromVTKMatrix(matrix)
+    spacing = np.linalg.norm(to_lps[:3, :3], axis=0)
+    geometry = (to_lps[:3, 3], spacing, np.array(voxels.shape[2::-1]), to_lps[:3, :3] / spacing)
+    grid = Grid(*(tuple(part.ravel().tolist()) for part in geometry))
+    is_labels = labels is not None or bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
+    return Snapshot(grid.image(voxels), is_labels, source_file(node), _warp(parent, grid) if is_warped else None)
+
+
+def version(node: Any) -> Hashable:
+    """Changes whenever the node's snapshot would."""
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    parent = node.GetParentTransformNode()
+    placement = (slicer.util.arrayFromVTKMatrix(matrix).tobytes(), parent and parent.GetTransformToWorldMTime())
+    return node.GetID(), node.GetImageData().GetMTime(), placement
+
+
+def source_file(node: Any) -> Path | None:
+    """The file that a volume was read from, or the first of its DICOM series, if that is still there."""
+    uids = (node.GetAttribute("DICOM.instanceUIDs") or "").split()
+    database = getattr(slicer, "dicomDatabase", None)
+    names = [
+        database.fileForInstance(uids[0]) if uids and database and database.isOpen else "",
+        node.GetStorageNode().GetFullNameFromFileName() if node.GetStorageNode() else "",
+    ]
+    return next((Path(name) for name in names if name and Path(name).is_file()), None)
+
+
+def _moved(transform: Any, lps: np.ndarray) -> np.ndarray:
+    before, after = vtk.vtkPoints(), vtk.vtkPoints()
+    before.SetData(numpy_to_vtk(flipped(lps), deep=True))
+    after.SetDataTypeToDouble()
+    transform.TransformPoints(before, after)
+    return flipped(vtk_to_numpy(after.GetData()))
+
+
+def _points(grid: Grid, indices: np.ndarray) -> np.ndarray:
+    return (indices * grid.spacing) @ np.reshape(grid.direction, (3, 3)).T + grid.origin
+
+
+def _warp(parent: Any, stored: Grid) -> tuple[Grid, sitk.Image]:
+    to_world, from_world = vtk.vtkGeneralTransform(), vtk.vtkGeneralTransform()
+    parent.GetTransformToWorld(to_world)
+    parent.GetTransformFromWorld(from_world)
+    lattice = np.array(list(itertools.product(*(np.linspace(0, length - 1, 5) for length in stored.size))))
+    world = grid_round(_moved(to_world, _points(stored, lattice)), stored)
+    size = np.minimum(world.size, (WARP_SAMPLES, WARP_SAMPLES, world.size[2]))
+    spacing = np.multiply(world.spacing, np.maximum(np.subtract(world.size, 1), 1) / np.maximum(size - 1, 1))
+    coarse = Grid(world.origin, tuple(spacing.tolist()), tuple(size.tolist()), world.direction)
+    points = _points(coarse, np.indices(coarse.shape).reshape(3, -1)[::-1].T)
+    return world, coarse.image((_moved(from_world, points) - points).reshape(*coarse.shape, 3))
