@@ -1,4 +1,4 @@
-"""The lung mask of a radiograph or a CT scan."""
+"""The lung fields of a radiograph, as a file."""
 
 from pathlib import Path
 
