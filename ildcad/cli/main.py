@@ -1,7 +1,7 @@
 """The ``ildcad`` command.
 
-Each module in ``commands`` has ``add_parser(commands)``, which sets ``run(arguments)`` as the parser's default. The modules
-import their workflow inside ``run``, so that ``--help`` and light commands start at once.
+Each module in ``commands`` has ``add_parser(commands)``, which sets ``run(arguments)`` as the parser's default. The
+modules import their workflow inside ``run``, so that ``--help`` and light commands start at once.
 """
 
 import argparse

@@ -24,7 +24,7 @@ class Classifier:
     def posteriors(self, features: np.ndarray) -> np.ndarray:
         """Samples x classes probabilities for samples x features."""
         samples = (features - self.arrays["mean"]) @ self.arrays["projection"]
-        rule = {"lda": _linear, "qda": _quadratic, "knn": _neighbours, "linear-svm": _linear, "svm": _kernel}[self.name]
+        rule = {"qda": _quadratic, "knn": _neighbours, "svm": _kernel}.get(self.name, _linear)
         blocks = np.array_split(samples, len(samples) // BLOCK_ROWS + 1)
         return np.concatenate([rule(self.arrays, block) for block in blocks])
 

@@ -26,7 +26,7 @@ class NetworkFeatures:
 
     def samples(self, chest: Chest) -> Samples:
         box = chest_box(chest.labels)
-        image = equalised(resized(chest.radiograph.pixels[box.slices], (SIZE, SIZE)))
+        image = lung_window(resized(chest.radiograph.pixels[box.slices], (SIZE, SIZE)))
         lungs = np.array([resized(chest.labels[box.slices] == label, (GRID, GRID)) for label in SIDES])
         [features] = self.network(image=image[None], anatomy=anatomy(lungs))
         centres = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) * box.shape / GRID - 0.5 + (box.top, box.left)
@@ -51,6 +51,11 @@ class NetworkFeatures:
 
 def chest_box(labels: np.ndarray) -> Box:
     return Box.around(labels).grown(MARGIN, labels.shape)
+
+
+def lung_window(pixels: np.ndarray) -> np.ndarray:
+    """Ranks from -1 to 1, with more of that range given to the dark half, where the lungs are."""
+    return 1 - 2 * ((1 - equalised(pixels)) / 2) ** 1.8
 
 
 def anatomy(lungs: np.ndarray) -> np.ndarray:

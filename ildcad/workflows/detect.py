@@ -54,7 +54,7 @@ def detect_file(
 
 
 def write_detection(detection: Detection, out: Path, overwrite: bool = False) -> None:
-    """``probability.nrrd``, ``lungs.nrrd`` and ``regions.nrrd`` on the input's grid; ``overlay.png``; ``result.json``."""
+    """The probability, lungs and regions on the input's grid, with ``overlay.png`` and ``result.json``."""
     refuse_existing(out, overwrite)
     radiograph = detection.chest.radiograph
     with result_folder(out) as folder:
@@ -87,7 +87,7 @@ def detect_files(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Outcome]:
-    """A folder for each image, and ``summary.csv``. An image that cannot be used is listed there, and the rest go on."""
+    """A folder for each image, and ``summary.csv``. An unusable image is listed there, and the rest go on."""
     if lungs and len(images) > 1:
         raise InputError("One lung mask cannot serve several images. Give --lungs with one image.")
     cases = case_names(images)
