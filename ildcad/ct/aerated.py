@@ -24,11 +24,11 @@ def air_in_body(hu: np.ndarray, grid: Grid) -> np.ndarray:
         is_hit = solid.any(axis, keepdims=True)
         sides += is_hit & (place > solid.argmax(axis, keepdims=True))
         sides += is_hit & (place[::-1] > np.flip(solid, axis).argmax(axis, keepdims=True))
-    numbers, sizes = components(air & ~_unseen(hu, grid), in_plane=True)
+    numbers, sizes = components(air & ~outside_field_of_view(hu, grid), in_plane=True)
     return (share_in(numbers, sizes, sides >= 3) > 0.7)[numbers]
 
 
-def _unseen(hu: np.ndarray, grid: Grid) -> np.ndarray:
+def outside_field_of_view(hu: np.ndarray, grid: Grid) -> np.ndarray:
     """The padding round the field of view, which would join a cut lung to the room."""
     brightest = hu.max(axis=0, keepdims=True)
     corners = np.zeros(brightest.shape, bool)
@@ -45,7 +45,7 @@ def lung_parts(air: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
     inner = erode(core, 1.01 * max(grid.spacing[:2]), (*grid.spacing[:2], np.inf))
     inner_share = share_in(numbers, sizes, inner)
     gas_share = share_in(numbers, sizes, inner & (hu < GAS_HU)) / np.maximum(inner_share, 1e-6)
-    scores = sizes * inner_share * (gas_share < 0.85)
+    scores = sizes * inner_share * ((gas_share < 0.85) | (sizes * grid.voxel_ml > 1000))
     if not scores.any():
         return np.zeros_like(air)
     main = scores.argmax()

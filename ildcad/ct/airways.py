@@ -10,6 +10,8 @@ from ildcad.ct.filters import bounding_box, dilate
 from ildcad.io.grid import Grid
 
 TRACHEA_AREA_MM2 = (50, 800)
+REACH_MM = ((-160, -40, -50), (0, 85, 50))
+"""The box, in z, y and x from the lower end of what was found of the trachea, that holds the main bronchi."""
 MAX_AIRWAY_AREA_MM2 = 1300
 """More than this in one slice means that the growth has leaked into a lung."""
 
@@ -27,11 +29,9 @@ def find_airways(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid)
     trachea = _trachea(air, lungs, hu, grid)
     if trachea is None:
         return Airways(mask, None)
-    levels, rows, columns = np.nonzero(trachea)
-    lowest = levels == levels.min()
-    mask[levels.min(), rows[lowest], columns[lowest]] = True
-    _, *across = bounding_box(mask, 40, grid.spacing)
-    box = (slice(max(0, levels.min() - int(110 / grid.spacing[2])), None), *across)
+    z, y, x = np.percentile(np.argwhere(trachea), (2, 50, 50), axis=0).diagonal()
+    low, high = (np.maximum((z, y, x) + np.divide(reach, grid.spacing[::-1]), 0).astype(int) for reach in REACH_MM)
+    box = (slice(low[0], None), slice(low[1], high[1]), slice(low[2], high[2]))
     # The brightest neighbour seals a wall that is thinner than a voxel.
     sealed = ndimage.maximum_filter(hu[box], size=(1, 2, 2))
     grown = seed = trachea[box]
@@ -55,6 +55,8 @@ def _trachea(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> 
     fits &= share_in(numbers, sizes, hu < -880) > 0.25
     candidates = fits[numbers]
     candidates[: max(0, (box[0].start + box[0].stop) // 2)] = False
+    candidates[:, : box[1].start] = False
+    candidates[:, (box[1].start + 5 * box[1].stop) // 6 :] = False  # further back lies the gap above the couch
     candidates[box[0].stop + int(20 / grid.spacing[2]) :] = False
     numbers, sizes = components(candidates)
     for number, extent in enumerate(ndimage.find_objects(numbers), 1):
@@ -68,9 +70,11 @@ def _carina(airways: np.ndarray, grid: Grid) -> tuple[float, ...] | None:
     numbers, sizes = components(airways, in_plane=True)
     is_wide = sizes * np.prod(grid.spacing[:2]) > 20
     for level in range(np.flatnonzero(airways.any(axis=(1, 2)))[-1], 0, -1):
+        if is_wide[np.unique(numbers[level - 1])].sum() < 2:
+            continue
         below, volumes = components(airways[:level])
         parts = [
-            part for part in np.unique(below[-1][is_wide[numbers[level - 1]]]) if volumes[part] * grid.voxel_ml > 0.7
+            part for part in np.unique(below[-1][is_wide[numbers[level - 1]]]) if volumes[part] * grid.voxel_ml > 0.25
         ]
         if len(parts) < 2:
             continue

@@ -75,6 +75,13 @@ class Field:
                 break
         return sources.reshape(points.shape)
 
+    def end_to_end(self, first: Grid) -> Self:
+        """Read this as a half-way field, and give the one from x - u/2 to x + u/2 all over the grid ``first``."""
+        margin = self.grid.spacing[0] * (np.array(first.size) > 1)
+        grid = spanning(*corners(first) + np.outer((-1, 1), margin), self.grid.spacing[0])
+        points = points_of(grid)
+        return type(self)(2 * (self.scaled(-0.5).sources(points) - points), grid)
+
     def gradient(self) -> np.ndarray:
         """The derivative of component i along axis j at the nodes, of shape (i, j, z, y, x)."""
         gradient = np.zeros((3, 3, *self.grid.shape), np.float32)

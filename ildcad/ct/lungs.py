@@ -1,24 +1,28 @@
 """Lung segmentation in chest CT (2010 paper, section III.C)."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.ct.aerated import air_in_body, lung_parts
-from ildcad.ct.airways import find_airways
-from ildcad.ct.components import components, fill_holes, touching
-from ildcad.ct.filters import bounding_box, close, dilate, erode, reduce
+from ildcad.ct.aerated import air_in_body
+from ildcad.ct.airways import Airways, find_airways
+from ildcad.ct.conventional import segment_conventionally
+from ildcad.ct.coverage import cut_edges, missing_lung, refuse_abdomen
+from ildcad.ct.field import resample
+from ildcad.ct.filters import blur, reduce
 from ildcad.ct.outline import fine_labels
+from ildcad.ct.sampling import NEAREST
 from ildcad.ct.sides import LEFT, RIGHT, split_sides
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.progress import Progress, silent
+from ildcad.progress import Progress, part, silent
+from ildcad.threads import map_threads
 
+PAIR_NAMES = ("Baseline", "Follow-up")
 WORKING_MM = 2.0
-CLOSING_MM = 8.0
-PARTLY_AERATED_HU = -170
-"""Below fat, which no tissue outside the lungs is."""
+"""The rules run on blocks of voxels about this wide. Only the final outline is drawn on the scan's own voxels."""
 
 
 @dataclass(frozen=True)
@@ -28,41 +32,100 @@ class Lungs:
     airways: sitk.Image
     """The trachea and main bronchi, on a coarser grid."""
     carina: tuple[float, ...] | None
-    method: str = "conventional"
-    cautions: tuple[str, ...] = ()
-    cut_off: tuple[str, ...] = ()
+    """In LPS millimetres, if it is in view."""
+    method: str
+    """``conventional``, ``atlas`` or ``given``."""
+    cautions: tuple[str, ...]
+    cut_off: tuple[str, ...]
+    """Any of ``apex``, ``base`` and ``side``."""
 
 
-def segment_lungs(image: sitk.Image, progress: Progress = silent) -> Lungs:
+def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Progress = silent) -> Lungs:
+    """Segment ``Scan.image``, a volume or a single section. What is not a chest is refused.
+
+    Where the rules fail on dense disease, atlases complete the lung: those shipped, and any in the file ``atlases``.
+    """
+    progress(0, "Finding the lungs")
     hu, grid = reduce(image, WORKING_MM)
-    is_coronal = grid.size[1] == 1
-    if is_coronal:
-        hu, grid = hu.reshape(1, -1, grid.size[0]), _laid_flat(grid)
-    air = air_in_body(hu, grid)
-    aerated = lung_parts(air, hu, grid)
-    if not aerated.any():
-        raise InputError("No lungs were found in the scan. Give a CT of the chest.")
-    airways = find_airways(air, aerated, hu, grid)
-    aerated &= ~dilate(airways.mask, 1.01 * max(grid.spacing[:2]), grid.spacing)
-    sides = split_sides(aerated, hu, grid)
-    labels = np.zeros_like(sides)
-    for side in (RIGHT, LEFT):
-        if (sides == side).any():
-            box = bounding_box(sides == side, 50, grid.spacing)
-            is_free = np.isin(sides[box], (0, side)) & (labels[box] == 0) & ~airways.mask[box]
-            lung = _whole_lung(sides[box] == side, is_free, hu[box], grid.cropped(box))
-            labels[box][lung & is_free] = side
-    if is_coronal:
-        grid = _laid_flat(grid)
-        labels, hu = labels.reshape(grid.shape), hu.reshape(grid.shape)
-    return Lungs(fine_labels(labels, hu, grid, image), grid.image(airways.mask.reshape(grid.shape)), airways.carina)
+    flat = _laid_flat(grid)
+    found = segment_conventionally(hu.reshape(flat.shape), flat, is_coronal=flat != grid)
+    labels, cautions = found.labels.reshape(grid.shape), []
+    if 1 not in grid.size:
+        refuse_abdomen(labels, grid)
+    if found.fluid.any():
+        cautions.append("A layer of fluid behind the lung was taken for an effusion, and left out of the lung mask.")
+    method = "conventional"
+    if found.failed:
+        from ildcad.ct.atlas_voting import complete_with_atlases
+
+        labels = complete_with_atlases(found, hu, grid, atlases, part(progress, 0.3, 0.9))
+        if np.count_nonzero(labels) > np.count_nonzero(found.labels):
+            method = "atlas"
+            cautions.append("Dense disease hides part of the lung's outline, so it was taken from atlases. Check it.")
+    return _described(fine_labels(labels, hu, grid, image), labels, found.airways, hu, grid, method, cautions)
+
+
+def lungs_from_mask(image: sitk.Image, mask: sitk.Image) -> Lungs:
+    """Take a user's mask as it is: of both lungs under one label, of each lung, or of lobes.
+
+    Right and left are told by position, whatever the labels' values.
+    """
+    fine, (hu, grid) = Grid.of(image), reduce(image, WORKING_MM)
+    placed = fine.resample(mask, labels=True)
+    values = sitk.GetArrayViewFromImage(placed)
+    coarse = resample(values, fine, grid, NEAREST)
+    if not coarse.any():
+        raise InputError("The lung mask is empty or lies outside the scan. Give a mask that was drawn on this scan.")
+    flat = _laid_flat(grid)
+    sides = split_sides(coarse.reshape(flat.shape) != 0, hu.reshape(flat.shape), flat).reshape(grid.shape)
+    lefts = {value: np.mean(sides[coarse == value] == LEFT) for value in np.unique(coarse[coarse != 0])}
+    if all(abs(share - 0.5) > 0.4 for share in lefts.values()):
+        is_left = np.zeros(values.shape, bool)
+        for value in (value for value, share in lefts.items() if share > 0.5):
+            is_left |= values == value
+    else:
+        is_left = resample(blur((sides == LEFT) * 1.0 - (sides == RIGHT), 4, grid.spacing) > 0, grid, fine, NEAREST)
+    labels = fine.image((values != 0) * (is_left + np.uint8(RIGHT)))
+    airways = Airways(np.zeros(grid.shape, bool), None)
+    if 1 not in grid.size:
+        airways = find_airways(air_in_body(hu, grid), sides > 0, hu, grid)
+    return _described(labels, sides, airways, hu, grid, "given", [])
+
+
+def lungs_of_pair(
+    images: tuple[sitk.Image, sitk.Image],
+    masks: tuple[sitk.Image | None, sitk.Image | None] = (None, None),
+    atlases: Path | None = None,
+) -> tuple[Lungs, Lungs]:
+    """The lungs of a baseline and a follow-up, found side by side. A mask that is given is taken instead."""
+
+    def find(number: int) -> Lungs:
+        image, mask = images[number], masks[number]
+        try:
+            return segment_lungs(image, atlases) if mask is None else lungs_from_mask(image, mask)
+        except InputError as error:
+            raise InputError(f"{PAIR_NAMES[number]}: {error}") from error
+
+    first, second = map_threads(find, (0, 1))
+    return first, second
 
 
 def _laid_flat(grid: Grid) -> Grid:
-    return Grid.at(*(np.take(values, (0, 2, 1)) for values in (grid.origin, grid.spacing, grid.size)))
+    """A coronal or sagittal section's grid as if the section were axial. Any other grid is unchanged."""
+    order = (0, 2, 1) if grid.size[1] == 1 else (1, 2, 0) if grid.size[0] == 1 else (0, 1, 2)
+    return Grid.at(*(np.take(values, order) for values in (grid.origin, grid.spacing, grid.size)))
 
 
-def _whole_lung(lung: np.ndarray, is_free: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
-    numbers, sizes = components(lung)
-    lung = (sizes > 0.02 * sizes.max())[numbers]
-    return fill_holes(close(lung, CLOSING_MM, grid.spacing))
+def _described(
+    labels: sitk.Image,
+    coarse: np.ndarray,
+    airways: Airways,
+    hu: np.ndarray,
+    grid: Grid,
+    method: str,
+    cautions: list[str],
+) -> Lungs:
+    cuts = cut_edges(coarse, hu, grid)
+    cautions = [*cautions, *missing_lung(coarse), *cuts.values()]
+    airway_image = grid.image(airways.mask.reshape(grid.shape))
+    return Lungs(labels, airway_image, airways.carina, method, tuple(cautions), tuple(cuts))

@@ -3,11 +3,11 @@
 A field u on that space joins the point x - u/2 of the first scan to x + u/2 of the second.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ildcad.ct.affine import Affine, first_guess
+from ildcad.ct.affine import Affine
 from ildcad.ct.equations import COUNT, HESSIAN, MISMATCH, SLOPE, neighbour_table, node_sums, relax, symmetric_inverses
 from ildcad.ct.features import Features
 from ildcad.ct.field import Field, corners, points_of, sample, spanning, volume_factor
@@ -80,10 +80,12 @@ class _Pair:
         return blur(self.bends * weights, sigma_nodes, (1, 1, 1)), blur(weights, sigma_nodes, (1, 1, 1))
 
 
-def match(scans: list[tuple[Features, Features]], stages: list[Stage], progress: Progress = silent) -> Field:
-    """The field, over all that either scan covers, from both scans' features at each stage."""
-    affine, rest = first_guess(*scans[0]), None
-    pair = _Pair(scans[0], replace(stages[0], outline_scale=10), affine, rest)
+def match(
+    scans: list[tuple[Features, Features]], stages: list[Stage], affine: Affine, progress: Progress = silent
+) -> Field:
+    """The field, over all that either scan covers, from both scans' features at each stage and a first guess."""
+    rest = None
+    pair = _Pair(scans[0], stages[0], affine, rest)
     for _ in range(10):
         sums = pair.sums(affine)
         affine = affine.stepped(

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.ct.affine import first_guess
 from ildcad.ct.features import feature_pyramid
 from ildcad.ct.field import Field, corners, points_of, resample, sample, spanning, volume_factor
 from ildcad.ct.filters import bounding_box
@@ -91,11 +92,7 @@ class Registration:
     @cached_property
     def forward(self) -> Field:
         """From baseline points to follow-up points, all over the baseline."""
-        margin = self.field.grid.spacing[0] * (np.array(self.baseline.size) > 1)
-        low, high = corners(self.baseline)
-        grid = spanning(low - margin, high + margin, self.field.grid.spacing[0])
-        points = points_of(grid)
-        return Field(2 * (self.field.scaled(-0.5).sources(points) - points), grid)
+        return self.field.end_to_end(self.baseline)
 
     def halfway_on_baseline(self, image: sitk.Image, grid: Grid | None = None, labels: bool = False) -> sitk.Image:
         """A half-way image on the baseline's grid, or another in its space. It is 0 past the image's edge."""
@@ -136,7 +133,7 @@ def register(
     scales_mm = [stage.scale_mm for stage in STAGES]
     pyramids = map_threads(lambda n: feature_pyramid(images[n], labels[n], sides, scales_mm, grids[1 - n]), (0, 1))
     if method == "fast":
-        field = match(list(zip(*pyramids, strict=True)), STAGES, progress)
+        field = match(list(zip(*pyramids, strict=True)), STAGES, first_guess(pyramids[0][0], pyramids[1][0]), progress)
     else:
         from ildcad.ct.bspline import match_by_mutual_information
 

@@ -9,7 +9,7 @@ from ildcad.io.grid import Grid
 LEVELS = ("upper", "middle", "lower")
 FROM_CARINA_MM = 20.0
 ABOVE_DIAPHRAGM_MM = 10.0
-CARINA_DEPTH = 0.45
+CARINA_DEPTH = 0.5
 """How far the carina lies from the apex towards the diaphragm's dome: the mean of the training scans."""
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import permutations, product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,9 +14,13 @@ from ildcad.io.hounsfield import AIR_HU, refuse_unless_hounsfield, to_int16
 from ildcad.io.identity import Identity
 from ildcad.io.images import is_itk_file, read_itk, require_existing
 
+if TYPE_CHECKING:
+    from ildcad.io.ct_series import Series
+
 MAX_VOXELS = 2**30
 MAX_STEP_MM = 10.0
 MAX_EXTENT_MM = 2500.0
+EXPIRATORY_CAUTION = "The series is labelled as expiratory, which makes healthy lung look dense."
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 
 
@@ -73,29 +78,43 @@ def read_ct(path: Path, series: str | None = None) -> Scan:
     with dicom_files(path) as files:
         chosen = choose_series(files, name, series)
         stack = stack_series(chosen, name, MAX_VOXELS)
-    cautions = [f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in stack.missing_mm]
-    if chosen.is_expiratory:
-        cautions.append("The series is labelled as expiratory, which makes healthy lung look dense.")
-    agent = str(chosen.header.get("ContrastBolusAgent") or "").strip().lower()
-    thickness_mm = chosen.frames[0].thickness_mm
-    return replace(
-        _scan(stack.values, stack.grid, name, thickness_mm),
-        identity=Identity.of(chosen.header),
-        cautions=tuple(cautions),
-        kernel=chosen.kernel,
-        contrast_agent=agent not in ("", "no", "none") or "ContrastBolusAgentSequence" in chosen.header,
-        missing_mm=stack.missing_mm,
-    )
+    scan = _with_tags(_scan(stack.values, stack.grid, name, chosen.frames[0].thickness_mm), chosen)
+    gaps = (f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in stack.missing_mm)
+    return replace(scan, cautions=(*scan.cautions, *gaps), missing_mm=stack.missing_mm)
 
 
-def scan_from_image(image: sitk.Image, name: str = "The image") -> Scan:
-    """A scan from an image in HU, in any orientation. ``name`` starts the message if it is refused."""
+def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path | None = None) -> Scan:
+    """A scan from an image in HU, in any orientation. ``name`` starts the message if it is refused.
+
+    If the image was loaded from DICOM, any one of its files supplies the patient, date, kernel and thickness.
+    """
     image = _three_dimensional(image, name)
-    values = sitk.GetArrayViewFromImage(image)
-    if Grid.of(image).is_upright and values.dtype == np.int16 and values.min() >= AIR_HU:
-        _refuse_unusable(values, Grid.of(image), name, None)
-        return Scan(image, Grid.of(image))
-    return _scan(values, Grid.of(image), name, None)
+    values, grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
+    if dicom_file:
+        from ildcad.io.ct_series import choose_series, refuse_spaced
+        from ildcad.io.dicom import dicom_files
+
+        with dicom_files(dicom_file) as files:
+            series = choose_series(files, name)
+        thickness_mm = series.frames[0].thickness_mm
+        if 1 not in grid.size:
+            refuse_spaced(max(grid.spacing), thickness_mm, name)
+        return _with_tags(_scan(values, grid, name, thickness_mm), series)
+    if grid.is_upright and values.dtype == np.int16 and values.min() >= AIR_HU:
+        _refuse_unusable(values, grid, name, None)
+        return Scan(image, grid)
+    return _scan(values, grid, name, None)
+
+
+def _with_tags(scan: Scan, series: "Series") -> Scan:
+    agent = str(series.header.get("ContrastBolusAgent") or "").strip().lower()
+    return replace(
+        scan,
+        identity=Identity.of(series.header),
+        cautions=(EXPIRATORY_CAUTION,) if series.is_expiratory else (),
+        kernel=series.kernel,
+        contrast_agent=agent not in ("", "no", "none") or "ContrastBolusAgentSequence" in series.header,
+    )
 
 
 def read_labels(path: Path, scan: Scan) -> sitk.Image:

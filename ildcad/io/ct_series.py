@@ -69,11 +69,6 @@ class Series:
         return bool(EXPIRATORY.search(self.description)) and "insp" not in self.description.lower()
 
     @property
-    def is_spaced(self) -> bool:
-        """Whether most of the lung lies unseen between thin slices."""
-        return self.step_mm > max(5.1, 2 * (self.frames[0].thickness_mm or np.inf))
-
-    @property
     def kernel(self) -> str:
         kernel = self.frames[0].attribute("ConvolutionKernel") or ""
         return kernel if isinstance(kernel, str) else " ".join(kernel)
@@ -81,6 +76,19 @@ class Series:
     def summary(self) -> str:
         parts = (self.description, f"{len(self.by_position)} slices every {self.step_mm:.3g} mm", self.kernel)
         return ", ".join(filter(None, parts))
+
+
+def _is_spaced(step_mm: float, thickness_mm: float | None) -> bool:
+    """Whether most of the lung lies unseen between thin slices."""
+    return step_mm > max(5.1, 2 * (thickness_mm or np.inf))
+
+
+def refuse_spaced(step_mm: float, thickness_mm: float | None, name: str) -> None:
+    if _is_spaced(step_mm, thickness_mm):
+        raise InputError(
+            f"{name} is a spaced HRCT: {thickness_mm:g} mm slices every {step_mm:.3g} mm. "
+            "Its slices cannot be matched with another scan's. Give a contiguous (volumetric) series."
+        )
 
 
 def choose_series(files: list[DicomFile], name: str, wanted: str | None = None) -> Series:
@@ -179,7 +187,7 @@ PREFERENCES: tuple[Callable[[Series], bool], ...] = (
     lambda series: np.ptp(series.heights_mm) >= 50,
     lambda series: not PROJECTION.search(f"{series.description} {_image_type(series.header)}"),
     _shows_lungs,
-    lambda series: not series.is_spaced,
+    lambda series: not _is_spaced(series.step_mm, series.frames[0].thickness_mm),
     lambda series: not series.is_expiratory,
     lambda series: abs(series.normal[2]) > 0.8,
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ildcad.errors import InputError
-from ildcad.io.ct_series import Series
+from ildcad.io.ct_series import Series, refuse_spaced
 from ildcad.io.dicom import stored_pixels
 from ildcad.io.grid import Grid
 from ildcad.io.images import damaged, refuse_oversize
@@ -24,11 +24,8 @@ class Stack:
 
 
 def stack_series(series: Series, name: str, max_voxels: int) -> Stack:
-    if series.is_spaced:
-        raise InputError(
-            f"{name} is a spaced HRCT: {series.frames[0].thickness_mm:g} mm slices every {series.step_mm:.3g} mm. "
-            "Its slices cannot be matched with another scan's. Give a contiguous (volumetric) series."
-        )
+    if len(series.by_position) > 1:
+        refuse_spaced(series.step_mm, series.frames[0].thickness_mm, name)
     heights = series.heights_mm
     first, last = series.by_position[0][0], series.by_position[-1][0]
     count = len(heights)

@@ -1,0 +1,146 @@
+"""Keeping dense subpleural disease, which looks like chest wall, inside the lung.
+
+The pleura is a smooth surface just inside the ribs. It is fitted where aerated lung touches it and where ribs show it,
+and whatever lies between it and the aerated lung is lung too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ildcad.ct.components import components, share_in, touching
+from ildcad.ct.filters import bounding_box, close, dilate
+from ildcad.ct.sides import RIGHT
+from ildcad.ct.surfaces import hull_distances, thin_plate
+from ildcad.ct.wall_map import CELL_MM, RADII_MM, WallMap
+from ildcad.io.grid import Grid
+
+BONE_HU = 170
+FAT_HU = (-160, -45)
+FLUID_HU = (-15, 25)
+RIB_TO_PLEURA_MM = 1.5
+BULGE_MM = 2.0
+"""How far the lung bulges out between two ribs."""
+MAX_DEPTH_MM = 60.0
+MIN_DEPTH_MM = 5.0
+"""The chest wall's own ridges stand out less than this."""
+BEYOND_MM = np.arange(0, MAX_DEPTH_MM + 15, 1.0, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Subpleural:
+    dense: np.ndarray
+    """What to add to the lung."""
+    fluid: np.ndarray
+    """What was left out as an effusion."""
+    unexplained: float
+    """The share of the back and side of the chest wall, at the lung's levels, that the lung still does not reach."""
+
+
+def find_subpleural(lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> Subpleural:
+    wall = WallMap(lung, grid, side)
+    inside = wall.profiles(lung, grid, RADII_MM) > 0.5
+    inside &= _in_view(wall, grid, RADII_MM)
+    thickness = inside.sum(axis=-1) * RADII_MM[1]
+    reach = np.where(thickness > 0, RADII_MM[::-1][inside[..., ::-1].argmax(axis=-1)] + RADII_MM[1] / 2, 0)
+    hull = hull_distances(wall.points(reach[..., None])[thickness > 0, 0], wall.origins, wall.directions)
+    beyond = wall.profiles(hu, grid, reach[..., None] + BEYOND_MM)
+    bone = reach + np.where((beyond > BONE_HU).any(axis=-1), BEYOND_MM[(beyond > BONE_HU).argmax(axis=-1)], np.inf)
+
+    # The descending aorta and the heart leave less of the left lung against the ribs.
+    first, last = (35, 305) if side == RIGHT else (55, 295)
+    is_costal = (wall.angles >= first) & (wall.angles <= np.where(wall.elevations > 0, 255, last)) & (thickness > 0)
+    is_front = wall.angles > 225
+    is_ribbed = (wall.angles >= first + 10) & ~is_front & (wall.elevations < 60) & (thickness > 8)
+    is_rib, is_lifted = _ribs(bone - hull, bone - reach, is_ribbed & (len(hu) > 1))
+    contact = is_costal & (
+        ((hull - reach < 2.5) & ~is_lifted) | ((bone - reach < MIN_DEPTH_MM) & ~(is_front & (hull - reach > 8)))
+    )
+    known = np.where(is_rib & ~contact, bone - RIB_TO_PLEURA_MM, reach)
+    for _ in range(2):
+        pleura = thin_plate(known, 3.0 * (contact | is_rib), CELL_MM[0] / CELL_MM[1])
+        contact |= is_costal & (pleura - reach < 1.5)
+    pleura = np.minimum(pleura, bone - 1)
+    depth = pleura - reach
+
+    is_fat = _fat_share(beyond, depth) > 0.5
+    is_enclosed = ndimage.binary_fill_holes(contact | is_lifted) if len(hu) > 1 else contact
+    is_rimmed = close((contact | is_lifted)[None], 45, CELL_MM)[0]
+    is_allowed = is_costal & (depth < MAX_DEPTH_MM) & (is_enclosed | (is_rimmed & ~(is_front & is_fat)))
+    is_allowed &= ~is_front | (pleura > hull - 4)  # the heart's hollow is no chest wall
+    is_deep = is_allowed & (ndimage.median_filter(depth, 3) > np.where(is_fat, 1.5, 1) * MIN_DEPTH_MM)
+    is_filled = touching((is_allowed & (depth > 2.5))[None], is_deep[None]) & dilate(is_deep[None], 20, CELL_MM)
+    is_filled = dilate(is_filled, 6, CELL_MM)[0] & (is_allowed | contact)
+
+    outer = np.minimum(pleura + np.clip(depth / 2, 0, BULGE_MM), bone + 1)
+    dense = _between(wall, grid, is_filled, reach, outer) & ~lung & (hu < BONE_HU + 100)
+    fluid = _effusion(dense, lung, hu, grid)
+    is_due = (wall.angles >= first + 20) & (wall.angles <= 200) & (wall.elevations < 45)
+    is_due[: int(60 / CELL_MM[1])] = False  # the diaphragm's levels
+    is_reached = is_filled | contact | (is_costal & (depth < 10))
+    is_boneless = ndimage.minimum_filter(bone - reach, (17, 5)) > 40
+    if np.sum(is_due & is_boneless) < 0.6 * is_due.sum():  # else the ribs are too faint to go by
+        is_reached &= is_filled | ~is_boneless
+    unexplained = np.sum(is_due & ~is_reached) / max(is_due.sum(), 1)
+    return Subpleural(dense & ~fluid, fluid, float(unexplained))
+
+
+def _in_view(wall: WallMap, grid: Grid, radii: np.ndarray) -> np.ndarray:
+    """A lung that is cut off would otherwise seem to run on for ever."""
+    low, high = (grid.point(index).astype(np.float32) for index in (np.full(3, -0.5), np.add(grid.size, -0.5)))
+    room = np.where(wall.directions >= 0, high - wall.origins, wall.origins - low)
+    return radii <= (room / np.maximum(np.abs(wall.directions), 1e-6)).min(axis=-1, keepdims=True)
+
+
+def _ribs(past_hull: np.ndarray, past_lung: np.ndarray, is_ribbed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rays that meet a rib, and those where the ribs nearby stand clear of the lung.
+
+    A ray between two ribs may meet the scapula, so only the nearest bone within a rib's spacing counts.
+    """
+    window = (13, 3)
+    nearest = ndimage.minimum_filter(np.where(is_ribbed, past_hull, np.inf), window)
+    is_rib = is_ribbed & np.isfinite(past_hull) & (past_hull <= nearest + 2.5)
+    gap = ndimage.minimum_filter(np.where(is_rib, past_lung, np.inf), window)
+    return is_rib, is_ribbed & (gap > MIN_DEPTH_MM + 1) & (gap < MAX_DEPTH_MM)
+
+
+def _fat_share(beyond: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    is_gap = (BEYOND_MM > 2) & (depth[..., None] > BEYOND_MM)
+    fat = (is_gap & (beyond > FAT_HU[0]) & (beyond < FAT_HU[1])).sum(axis=-1, dtype=float)
+    return ndimage.uniform_filter(fat, (5, 3)) / (
+        ndimage.uniform_filter(is_gap.sum(axis=-1, dtype=float), (5, 3)) + 0.1
+    )
+
+
+def _between(wall: WallMap, grid: Grid, is_filled: np.ndarray, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
+    """The voxels between two distances along the chosen rays."""
+    result = np.zeros(grid.shape, bool)
+    if not is_filled.any():
+        return result
+    along = wall.points(inner[..., None] + (outer - inner)[..., None] * np.linspace(0, 1, 8))[is_filled].reshape(-1, 3)
+    result[tuple(np.clip(np.rint(grid.index(along)), 0, np.subtract(grid.size, 1)).astype(int).T[::-1])] = True
+    near = np.nonzero(dilate(result, 8, grid.spacing))
+    rows, columns, radii = wall.locate(grid.point(np.transpose(near[::-1])))
+    chosen, start, stop = (
+        ndimage.map_coordinates(values, (rows, columns), float, order=1, mode="nearest")
+        for values in (is_filled, ndimage.minimum_filter(inner, 3) - 3, outer)
+    )
+    result[near] = (chosen > 0.5) & (radii > start) & (radii < stop)
+    return result
+
+
+def _effusion(dense: np.ndarray, lung: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
+    """Fluid lies in a long layer behind the lung, and is evenly a little denser than water."""
+    if dense.sum() * grid.voxel_ml < 40:
+        return np.zeros_like(dense)
+    numbers, sizes = components(dense)
+    _, rows, _ = bounding_box(lung | dense, 0, grid.spacing)
+    is_back = np.arange(hu.shape[1])[:, None] > rows.start + 0.65 * (rows.stop - rows.start)
+    is_fluid = (sizes * grid.voxel_ml > 40) & (share_in(numbers, sizes, is_back) > 0.9)
+    for number in np.flatnonzero(is_fluid):
+        part = numbers == number
+        low, middle, high = np.percentile(hu[part], (30, 55, 80))
+        is_long = part.any(axis=(1, 2)).sum() * grid.spacing[2] > 80
+        is_fluid[number] = is_long and FLUID_HU[0] < middle < FLUID_HU[1] and high - low < 50
+    return is_fluid[numbers]
