@@ -1,6 +1,7 @@
 """A module's jobs, with their progress bar, Cancel button and messages."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import qt
@@ -71,6 +72,14 @@ class JobBar:
         self._needs[job] = [node for node in needs if node]
         self._show_progress(0, _("Starting"))
         self.say("")
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Show an InputError from the block as a job's would be shown."""
+        try:
+            yield
+        except InputError as error:
+            self.complain(str(error))
 
     def cancel(self) -> None:
         for job in list(self._needs):

@@ -81,9 +81,9 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         super().setup()
         self.logic = ScriptedLoadableModuleLogic()
         self.logic.moduleName = self.moduleName
-        self.is_open = self._is_warm = False
+        self.is_open = self._is_warm = self._is_refreshing = self._is_follow_up = False
         self._state = State(self.logic)
-        self._observed: Any = None
+        self._watched = VTKObservationMixin()
         self._shortcuts: list[tuple[Any, Callable[[], object]]] = []
         self._refresh_timer = qt.QTimer()
         self._refresh_timer.setSingleShot(True)
@@ -92,7 +92,7 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.panels = list(self.create_panels())
         first, *others = (panel.widget for panel in self.panels)
         notice = qt.QLabel(ildcad.RESEARCH_USE)
-        notice.enabled = False
+        notice.styleSheet = "font-style: italic"
         for widget in (first, self.jobs.widget, *others, notice):
             self.layout.addWidget(widget)
         self.layout.addStretch(1)
@@ -124,6 +124,7 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
         self.exit()
         self.removeObservers()
+        self._watched.removeObservers()
         self.jobs.cancel()
         runner().stop()
         self._refresh_timer.stop()
@@ -147,15 +148,26 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self._refresh_timer.start(0)
 
     def refresh(self) -> None:
-        if not self.is_open or slicer.mrmlScene.IsBatchProcessing():
-            return
-        self._observe_parameter_node()
+        if self._is_refreshing:  # A change of layout runs the event loop.
+            self.request_refresh()
+        elif self.is_open and not slicer.mrmlScene.IsBatchProcessing():
+            self._refresh_timer.stop()
+            self._is_refreshing = True
+            try:
+                self._refresh_panels()
+            finally:
+                self._is_refreshing = False
+                # What a refresh changes gets one more refresh, and no chain of them.
+                self._is_follow_up = self._refresh_timer.active and not self._is_follow_up
+                if not self._is_follow_up:
+                    self._refresh_timer.stop()
+
+    def _refresh_panels(self) -> None:
         is_newer = self._state.is_from_newer_version
         for panel in self.panels:
             panel.widget.enabled = not is_newer
         if is_newer:
             self.jobs.complain(_("This scene was saved by a newer SlicerILD. Update the extension to use it."))
-            self._refresh_timer.stop()
             return
         if self._needs_entering:
             self._needs_entering = False
@@ -166,7 +178,7 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             panel.refresh()
         for shortcut, applies in self._shortcuts:
             shortcut.enabled = bool(applies())
-        self._refresh_timer.stop()
+        self._observe_parameter_nodes()
 
     def wait(self) -> None:
         """Keep the application alive until the module's jobs are done. For scripts and self-tests."""
@@ -175,12 +187,10 @@ class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             time.sleep(0.005)
         self.refresh()
 
-    def _observe_parameter_node(self) -> None:
-        if (node := self._state.node) is not self._observed:
-            if self._observed:
-                self.removeObserver(self._observed, vtk.vtkCommand.ModifiedEvent, self.request_refresh)
-            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self.request_refresh)
-            self._observed = node
+    def _observe_parameter_nodes(self) -> None:
+        self._watched.removeObservers()
+        for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode"):
+            self._watched.addObserver(node, vtk.vtkCommand.ModifiedEvent, self.request_refresh)
 
     def _leave_panels(self) -> None:
         for shortcut, _applies in self._shortcuts:

@@ -1,12 +1,13 @@
 """Colour maps over an image, with their legend."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import slicer
 
 
-def colour_table(name: str, rgba: np.ndarray) -> Any:
+def colour_table(name: str, rgba: np.ndarray, labels: Sequence[str] = ()) -> Any:
     """A colour node from rows of red, green, blue and opacity, each 0 to 1. It is saved with the scene."""
     node = slicer.mrmlScene.GetFirstNode(name, "vtkMRMLColorTableNode")
     if node is None:
@@ -16,12 +17,24 @@ def colour_table(name: str, rgba: np.ndarray) -> Any:
         node.SetTypeToUser()
         node.SetNumberOfColors(len(rgba))
         for index, colour in enumerate(rgba.tolist()):
-            node.SetColor(index, str(index), *colour)
+            node.SetColor(index, labels[index] if labels else str(index), *colour)
     return node
 
 
-def colour_by(volume: Any, table: Any, low: float, high: float, title: str, label_format: str) -> None:
-    """Spread a colour table from ``low`` to ``high``, and give the volume a legend."""
+def colour_by(
+    volume: Any,
+    table: Any,
+    low: float,
+    high: float,
+    title: str,
+    label_format: str,
+    legend_size: tuple[float, float] = (0.07, 0.4),
+    legend_height: float = 0.5,
+) -> None:
+    """Spread a colour table from ``low`` to ``high``, and give the volume a legend at the right of the view.
+
+    Slicer scales the legend's text with its size, and labels a table of few colours by their names.
+    """
     display = volume.GetDisplayNode()
     display.SetAndObserveColorNodeID(table.GetID())
     display.AutoWindowLevelOff()
@@ -31,8 +44,8 @@ def colour_by(volume: Any, table: Any, low: float, high: float, title: str, labe
     legend.SetTitleText(title)
     legend.SetLabelFormat(label_format)
     legend.SetNumberOfLabels(5)
-    legend.SetSize(0.08, 0.4)  # Slicer scales the legend's text with its width.
-    legend.SetPosition(0.99, 0.5)
+    legend.SetSize(*legend_size)
+    legend.SetPosition(0.99, legend_height)
     legend.GetLabelTextProperty().SetFontFamilyToArial()
     legend.SetVisibility(True)
 

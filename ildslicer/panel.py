@@ -1,13 +1,15 @@
 """One part of a module's panel: a form, its connections, and how it follows the state."""
 
-from collections.abc import Callable
+import itertools
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import qt
 import slicer
 
-from ildslicer.state import State
+from ildslicer.state import State, result_nodes
 
 if TYPE_CHECKING:
     from ildslicer.module import ModuleWidget
@@ -62,7 +64,10 @@ class Panel:
             widget.setMRMLScene(slicer.mrmlScene)
             # Not currentNodeChanged: a selector moves to another node by itself when its own is deleted.
             widget.connect("nodeActivated(vtkMRMLNode*)", store)
-            show = widget.setCurrentNode
+
+            def show(value: Any) -> None:
+                widget.sortFilterProxyModel().hiddenNodeIDs = [node.GetID() for node in result_nodes()]
+                widget.setCurrentNode(value)
         elif kind == "QComboBox":
             widget.connect("activated(int)", lambda index: store(widget.itemData(index)))
 
@@ -90,3 +95,17 @@ class Panel:
     def ask_for_folder(self, caption: str) -> Path | None:
         folder = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), caption)
         return Path(folder) if folder else None
+
+    def ask_for_new_folder(self, caption: str, name: str) -> Path | None:
+        """A path in a folder of the user's choice, named after ``name`` and numbered so that it replaces nothing."""
+        if not (parent := self.ask_for_folder(caption)):
+            return None
+        name = re.sub(r"[^\w ()+-]+", "_", name).strip()[:80] or "result"
+        paths = (parent / (name if number == 1 else f"{name} ({number})") for number in itertools.count(1))
+        return next(path for path in paths if not path.exists())
+
+
+def show_text(label: Any, lines: Iterable[str]) -> None:
+    """Fill a label with paragraphs, and hide it if there are none."""
+    label.text = "\n".join(lines)
+    label.visible = bool(label.text)

@@ -11,6 +11,8 @@ from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ildslicer import volumes
+from ildslicer.runner import runner
+from ildslicer.worker.shared import Shared
 from ildslicer.worker.snapshot import Snapshot
 
 Colour = Sequence[float]
@@ -56,6 +58,19 @@ def segmentation_from_labels(labels: sitk.Image, segments: Segments, name: str, 
     return node
 
 
+def copy_segmentation(node: Any, name: str) -> Any:
+    copy = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+    copy.CreateDefaultDisplayNodes()
+    copy.GetDisplayNode().SetVisibility2DFill(False)
+    copy.GetSegmentation().DeepCopy(node.GetSegmentation())
+    return copy
+
+
+def has_own_values(mask: Any) -> bool:
+    """False for a segmentation made elsewhere, whose segments have no numbers that mean anything."""
+    return not mask.IsA("vtkMRMLSegmentationNode") or all(map(str.isdigit, mask.GetSegmentation().GetSegmentIDs()))
+
+
 def labels_from_segmentation(node: Any, reference: Any) -> np.ndarray:
     """The segments on a volume's grid, in its array's shape.
 
@@ -68,7 +83,7 @@ def labels_from_segmentation(node: Any, reference: Any) -> np.ndarray:
     names, values = vtk.vtkStringArray(), vtk.vtkIntArray()
     for number, segment_id in enumerate(ids, 1):
         names.InsertNextValue(segment_id)
-        values.InsertNextValue(int(segment_id) if all(map(str.isdigit, ids)) else number)
+        values.InsertNextValue(int(segment_id) if has_own_values(node) else number)
     node.CreateBinaryLabelmapRepresentation()
     merged = slicer.vtkOrientedImageData()
     slicer.vtkSlicerSegmentationsModuleLogic.GenerateMergedLabelmapInReferenceGeometry(
@@ -85,9 +100,36 @@ def labels_from_segmentation(node: Any, reference: Any) -> np.ndarray:
 
 def mask_snapshot(mask: Any, reference: Any) -> Snapshot:
     """A segmentation on the grid of the volume ``reference``, or a mask volume on its own grid."""
-    if mask.IsA("vtkMRMLSegmentationNode"):
-        return volumes.snapshot(reference, labels_from_segmentation(mask, reference))
-    return volumes.snapshot(mask, slicer.util.arrayFromVolume(mask))
+    if not mask.IsA("vtkMRMLSegmentationNode"):
+        return volumes.snapshot(mask, slicer.util.arrayFromVolume(mask))
+    parent = reference.GetParentTransformNode()
+    if parent and not parent.IsTransformToWorldLinear() and not mask.GetParentTransformNode():
+        reference = _own_grid(mask)  # It would otherwise be warped to the volume and back.
+    return volumes.snapshot(reference, labels_from_segmentation(mask, reference))
+
+
+def _own_grid(mask: Any) -> Any:
+    """An empty volume outside the scene, with a segmentation's geometry."""
+    geometry, ijk_to_ras = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
+    segmentation = mask.GetSegmentation()
+    described = segmentation.DetermineCommonLabelmapGeometry(segmentation.EXTENT_UNION_OF_SEGMENTS)
+    slicer.vtkSegmentationConverter.DeserializeImageGeometry(described, geometry, False)
+    geometry.GetImageToWorldMatrix(ijk_to_ras)
+    for row, position in enumerate(ijk_to_ras.MultiplyPoint((*geometry.GetExtent()[::2], 1))[:3]):
+        ijk_to_ras.SetElement(row, 3, position)
+    volume = slicer.vtkMRMLScalarVolumeNode()
+    volume.SetIJKToRASMatrix(ijk_to_ras)
+    slicer.util.updateVolumeFromArray(volume, np.zeros(np.maximum(geometry.GetDimensions()[::-1], 1), np.uint8))
+    return volume
+
+
+def shared_mask(slot: str, mask: Any, reference: Any) -> Shared[Snapshot] | None:
+    """``mask_snapshot`` as a job's argument, or None without a mask."""
+    if mask is None:
+        return None
+    return runner().share(
+        slot, (mask_version(mask), volumes.version(reference)), lambda: mask_snapshot(mask, reference)
+    )
 
 
 def mask_version(mask: Any) -> Hashable:

@@ -1,6 +1,6 @@
 """What the slice and plot views show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import slicer
@@ -13,17 +13,18 @@ def show_layers(view: str, background: Any, foreground: Any = None, opacity: flo
     if not (logic := slice_logic(view)):
         return False
     layers = logic.GetSliceCompositeNode()
-    background_id, foreground_id = (node.GetID() if node else None for node in (background, foreground))
-    is_new = layers.GetBackgroundVolumeID() != background_id
-    with slicer.util.NodeModify(layers):
-        if is_new:
-            layers.SetBackgroundVolumeID(background_id)
-        if layers.GetForegroundVolumeID() != foreground_id:
-            layers.SetForegroundVolumeID(foreground_id)
-        if layers.GetLabelVolumeID():
+    layers.SetForegroundOpacity(opacity)
+    wanted = [node.GetID() if node else None for node in (background, foreground, None)]
+    shown = [layers.GetBackgroundVolumeID(), layers.GetForegroundVolumeID(), layers.GetLabelVolumeID()]
+    if wanted != shown:
+        # Legends follow only a change that is flagged. It is not marked as interactive, or linked views would copy it.
+        layers.SetInteractionFlags(layers.ForegroundVolumeFlag)
+        with slicer.util.NodeModify(layers):
+            layers.SetBackgroundVolumeID(wanted[0])
+            layers.SetForegroundVolumeID(wanted[1])
             layers.SetLabelVolumeID(None)
-        layers.SetForegroundOpacity(opacity)
-    return is_new
+        layers.SetInteractionFlags(0)
+    return wanted[0] != shown[0]
 
 
 def reserve(views: Sequence[str], is_reserved: bool) -> None:
@@ -64,6 +65,22 @@ def restrict_to(node: Any, views: Sequence[str]) -> None:
         display.SetViewNodeIDs(wanted)
 
 
+def show_only(shown: Any, among: Iterable[Any]) -> None:
+    """Make one node visible, or none, and hide the others."""
+    for node in among:
+        if node.GetDisplayNode():
+            node.GetDisplayNode().SetVisibility(node is shown)
+
+
+def face(view: str, volume: Any, orientation: str) -> None:
+    """Turn a view to an orientation, or to the volume's own plane if that has one slice, and fit it."""
+    if logic := slice_logic(view):
+        logic.GetSliceNode().SetOrientation(orientation)
+        if volume and volume.GetImageData() and 1 in volume.GetImageData().GetDimensions():
+            logic.RotateSliceToLowestVolumeAxes()
+        logic.FitSliceToBackground()
+
+
 def show_chart(view: str, chart: Any) -> None:
     node = slicer.mrmlScene.GetSingletonNode(view, "vtkMRMLPlotViewNode")
     if node and node.GetPlotChartNode() is not chart:
@@ -72,8 +89,17 @@ def show_chart(view: str, chart: Any) -> None:
 
 def set_window(volume: Any, width: float, level: float) -> None:
     volume.CreateDefaultDisplayNodes()
-    volume.GetDisplayNode().AutoWindowLevelOff()
-    volume.GetDisplayNode().SetWindowLevel(width, level)
+    with slicer.util.NodeModify(display := volume.GetDisplayNode()):
+        display.AutoWindowLevelOff()
+        display.SetWindowLevel(width, level)
+
+
+def copy_window(source: Any, target: Any) -> None:
+    source.CreateDefaultDisplayNodes()
+    target.CreateDefaultDisplayNodes()
+    wanted, shown = ((node.GetDisplayNode().GetWindow(), node.GetDisplayNode().GetLevel()) for node in (source, target))
+    if wanted != shown:
+        set_window(target, *wanted)
 
 
 def set_lung_window(volume: Any) -> None:

@@ -9,9 +9,13 @@ import numpy as np
 import SimpleITK as sitk
 import slicer
 import vtk
+from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from ildcad.errors import InputError
 from ildcad.io.grid import Grid
+from ildslicer.runner import runner
+from ildslicer.worker.shared import Shared
 from ildslicer.worker.snapshot import Snapshot, grid_round
 
 FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -53,6 +57,7 @@ def image_from_volume(node: Any) -> sitk.Image:
 
 def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
     """A volume's voxels and placement. With ``labels``, an array of the volume's shape takes the voxels' place."""
+    _require_voxels(node)
     voxels = slicer.util.arrayFromVolume(node) if labels is None else labels
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
@@ -67,16 +72,32 @@ def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
     geometry = (to_lps[:3, 3], spacing, np.array(voxels.shape[2::-1]), to_lps[:3, :3] / spacing)
     grid = Grid(*(tuple(part.ravel().tolist()) for part in geometry))
     is_labels = labels is not None or bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    return Snapshot(grid.image(voxels), is_labels, source_file(node), _warp(parent, grid) if is_warped else None)
+    return Snapshot(grid.image(voxels), is_labels, source_file(node), *(_warp(parent, grid) if is_warped else ()))
+
+
+def value_at(node: Any, ras: Sequence[float]) -> float | None:
+    """The voxel at a point of a volume that has no parent transform, or None outside it."""
+    matrix = vtk.vtkMatrix4x4()
+    node.GetRASToIJKMatrix(matrix)
+    index = [round(coordinate) for coordinate in matrix.MultiplyPoint((*ras, 1))[:3]]
+    image = node.GetImageData()
+    is_inside = all(0 <= i < length for i, length in zip(index, image.GetDimensions(), strict=True))
+    return image.GetScalarComponentAsDouble(*index, 0) if is_inside else None
 
 
 def version(node: Any) -> Hashable:
     """Changes whenever the node's snapshot would."""
+    _require_voxels(node)
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
     parent = node.GetParentTransformNode()
     placement = (slicer.util.arrayFromVTKMatrix(matrix).tobytes(), parent and parent.GetTransformToWorldMTime())
     return node.GetID(), node.GetImageData().GetMTime(), placement
+
+
+def shared(slot: str, node: Any) -> Shared[Snapshot]:
+    """A volume as a job's argument. It is sent again only if it changed since the last use of ``slot``."""
+    return runner().share(slot, version(node), lambda: snapshot(node))
 
 
 def source_file(node: Any) -> Path | None:
@@ -88,6 +109,11 @@ def source_file(node: Any) -> Path | None:
         node.GetStorageNode().GetFullNameFromFileName() if node.GetStorageNode() else "",
     ]
     return next((Path(name) for name in names if name and Path(name).is_file()), None)
+
+
+def _require_voxels(node: Any) -> None:
+    if not (node.GetImageData() and node.GetImageData().GetPointData().GetScalars()):
+        raise InputError(_("{name} holds no image. Choose another volume.").format(name=node.GetName()))
 
 
 def _moved(transform: Any, lps: np.ndarray) -> np.ndarray:
@@ -102,7 +128,7 @@ def _points(grid: Grid, indices: np.ndarray) -> np.ndarray:
     return (indices * grid.spacing) @ np.reshape(grid.direction, (3, 3)).T + grid.origin
 
 
-def _warp(parent: Any, stored: Grid) -> tuple[Grid, sitk.Image]:
+def _warp(parent: Any, stored: Grid) -> tuple[tuple[Grid, sitk.Image], tuple[float, ...]]:
     to_world, from_world = vtk.vtkGeneralTransform(), vtk.vtkGeneralTransform()
     parent.GetTransformToWorld(to_world)
     parent.GetTransformFromWorld(from_world)
@@ -112,4 +138,6 @@ def _warp(parent: Any, stored: Grid) -> tuple[Grid, sitk.Image]:
     spacing = np.multiply(world.spacing, np.maximum(np.subtract(world.size, 1), 1) / np.maximum(size - 1, 1))
     coarse = Grid(world.origin, tuple(spacing.tolist()), tuple(size.tolist()), world.direction)
     points = _points(coarse, np.indices(coarse.shape).reshape(3, -1)[::-1].T)
-    return world, coarse.image((_moved(from_world, points) - points).reshape(*coarse.shape, 3))
+    displacements = coarse.image((_moved(from_world, points) - points).reshape(*coarse.shape, 3))
+    middles = np.array([(stored.size[0] / 2, stored.size[1] / 2, k) for k in range(stored.size[2])])
+    return (world, displacements), tuple(_moved(to_world, _points(stored, middles))[:, 2].tolist())

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import slicer
-from PySide6.QtCore import QSettings, qInstallMessageHandler
+from PySide6.QtCore import QSettings, Qt, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from Testing.slicerhost import dialogs, widgets
@@ -129,6 +129,9 @@ def _make_namespaces() -> None:
     for found in pkgutil.iter_modules(widgets.__path__):
         import_module(f"{widgets.__name__}.{found.name}")
     DIFFERENCES["QSettings.value"] = _setting_as_text
+    DIFFERENCES["QTableWidgetItem.setTextAlignment"] = lambda item, flags: item.setTextAlignment(
+        Qt.AlignmentFlag(flags)
+    )
 
 
 def start(module_folders: Iterable[Path], interactive: bool = False, main_window: bool = True) -> qSlicerApplication:

@@ -12,6 +12,7 @@ _exceptions: list[str] = []
 
 def _record(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     _exceptions.append("".join(traceback.format_exception(kind, error, trace)))
+    sys.__excepthook__(kind, error, trace)
 
 
 def watch() -> None:

@@ -1,5 +1,6 @@
 """The MRML scene with the module logics that desktop Slicer would attach to it."""
 
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -41,6 +42,7 @@ def create_scene(temporary_folder: str) -> tuple[Any, Any, dict[str, Any]]:
     application.SetTemporaryPath(temporary_folder)
     application.SetHomeDirectory(temporary_folder)
     application.SetShareDirectory("share")
+    Path(temporary_folder, "share/ColorFiles").mkdir(parents=True)
     application.SetMRMLScene(scene)
     application.SetSliceLogics(vtk.vtkCollection())
     application.SetViewLogics(vtk.vtkCollection())

@@ -21,6 +21,14 @@ class Snapshot:
     """The file that it was read from, or one file of its DICOM series, for what only the header says."""
     warp: tuple[Grid, sitk.Image] | None = None
     """Under a non-linear transform: its grid in the world, and displacements from there to ``stored``."""
+    slice_levels_mm: tuple[float, ...] = ()
+    """Under a non-linear transform: the z to which it takes the middle of each stored slice."""
+
+    @property
+    def dicom_file(self) -> Path | None:
+        from pydicom.misc import is_dicom
+
+        return self.source_file if self.source_file and is_dicom(self.source_file) else None
 
     def in_world(self) -> sitk.Image:
         """The image where the views show it, on axes at right angles."""

@@ -31,7 +31,7 @@ class qSlicerScriptedLoadableModuleWidget(qMRMLWidget):
     def __init__(self, python_class: type) -> None:
         super().__init__()
         self.isEntered = False
-        QVBoxLayout(self).setContentsMargins(0, 0, 0, 0)
+        QVBoxLayout(self).setContentsMargins(6, 6, 6, 6)
         self._python = python_class(wrap(self))
         setattr(slicer.modules, python_class.__name__, self._python)
         self._python.setup()

@@ -1,9 +1,11 @@
 """``qMRMLWidget`` and the node selector."""
 
+from collections.abc import Callable
 from typing import Any
 
 import slicer
 import vtk
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from Testing.slicerhost.pythonqt.standin import StandIn
@@ -19,6 +21,23 @@ class qMRMLWidget(StandIn, QWidget):
         if scene is not self._scene:
             self._scene = scene
             self.send("mrmlSceneChanged(vtkMRMLScene*)", scene)
+
+
+class qMRMLSortFilterProxyModel(StandIn, QObject):
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._hidden: list[str] = []
+        self._on_change = on_change
+
+    @property
+    def hiddenNodeIDs(self) -> list[str]:
+        return self._hidden
+
+    @hiddenNodeIDs.setter
+    def hiddenNodeIDs(self, ids: list[str]) -> None:
+        if ids != self._hidden:
+            self._hidden = ids
+            self._on_change()
 
 
 class qMRMLNodeComboBox(StandIn, QComboBox):
@@ -37,6 +56,7 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
         self._current_id = ""
         self._observed: list[tuple[Any, int]] = []
         self._attributes: list[tuple[str, str, object]] = []
+        self._filter = qMRMLSortFilterProxyModel(self._list_nodes)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(self._on_activated)
 
@@ -50,6 +70,9 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
     def addAttribute(self, node_type: str, name: str, value: object = None) -> None:
         self._attributes.append((node_type, name, value))
         self._list_nodes()
+
+    def sortFilterProxyModel(self) -> qMRMLSortFilterProxyModel:
+        return self._filter
 
     def nodeCount(self) -> int:
         return self.count() - self.noneEnabled
@@ -82,7 +105,7 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
         self.send("nodeActivated(vtkMRMLNode*)", self.currentNode())
 
     def _fits(self, node: Any) -> bool:
-        if node.GetHideFromEditors() and not self.showHidden:
+        if (node.GetHideFromEditors() and not self.showHidden) or node.GetID() in self._filter.hiddenNodeIDs:
             return False
         for kind, name, value in self._attributes:
             if node.IsA(kind) and (node.GetAttribute(name) is None or value not in (None, node.GetAttribute(name))):

@@ -1,0 +1,116 @@
+"""What runs in the worker. Slicer imports this file too, so each job imports its algorithms itself."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ildcad.io.identity import MismatchError
+from ildcad.progress import Progress, part
+from ildcad.progression.settings import CompareSettings
+from ildcad.threads import map_threads
+from ildslicer.worker.scans import scan_from_scene
+from ildslicer.worker.shared import Memory, Shared
+from ildslicer.worker.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from ildcad.progression.comparison import Comparison
+
+NAMES = ("The baseline", "The follow-up")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that the slow half of a comparison depends on."""
+
+    scans: tuple[Shared[Snapshot], ...]
+    lungs: tuple[Shared[Snapshot] | None, ...]
+    model: Path
+    registration: str
+    force: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: dict[str, Any]
+    lung_corners: np.ndarray
+    """Two opposite corners of a box round the lungs, in LPS."""
+    registered: sitk.Image | None = None
+    change: sitk.Image | None = None
+
+
+_last: Memory["Comparison"] = Memory()
+
+
+def warm_up(progress: Progress) -> None:
+    import ildcad.workflows.compare  # noqa: F401
+
+
+def make_example(progress: Progress) -> tuple[sitk.Image, sitk.Image]:
+    from ildcad.simulation.pairs import phantom_pair
+
+    progress(0.1, "Generating two phantom scans")
+    pair = phantom_pair("progression")
+    return pair.baseline, pair.followup
+
+
+def find_lungs(volume: Shared[Snapshot], mask: Shared[Snapshot] | None, name: str, progress: Progress) -> sitk.Image:
+    """The lungs that a comparison would use: 1 right, 2 left."""
+    from ildcad.ct.lungs import lungs_from_mask, segment_lungs
+
+    progress(0.1, "Finding the lungs")
+    scan = scan_from_scene(volume.load(), name)
+    if mask is None:
+        return segment_lungs(scan.image).labels
+    return lungs_from_mask(scan.image, scan.from_input_grid(mask.load().in_world())).labels
+
+
+def compare(
+    request: Request,
+    settings: CompareSettings,
+    wants_images: bool,
+    export: tuple[Path, tuple[str, str]] | None,
+    progress: Progress,
+) -> Result | str:
+    """Compare, unless that was just done, and classify. Gives the reason instead if the scans do not belong together.
+
+    ``export`` holds a folder for the report, and the scans' names.
+    """
+    from ildcad.workflows.compare import save_comparison
+
+    key = (request, request.model.exists() and request.model.stat().st_mtime_ns)
+    try:
+        comparison = _last.recall(key, lambda: _compare(request, part(progress, 0, 0.85)))
+    except MismatchError as error:
+        return f"{str(error).partition('. ')[0]}."
+    progress(0.85, "Classifying the sections")
+    for level, z_mm in settings.levels_mm.items():
+        comparison = comparison.moved(level, z_mm)
+    if settings.strategy != comparison.settings.strategy:
+        comparison = comparison.with_strategy(settings.strategy)
+    if export:
+        progress(0.9, "Writing the report")
+        save_comparison(comparison, *export)
+    grid = comparison.pair.halfway.grid
+    result = Result(comparison.summary(), grid.point(np.array([(0, 0, 0), np.subtract(grid.size, 1)])))
+    if not wants_images:
+        return result
+    progress(0.9, "Warping the follow-up")
+    return replace(result, registered=comparison.pair.registered(), change=comparison.change_map())
+
+
+def _compare(request: Request, progress: Progress) -> "Comparison":
+    from ildcad.progression.model import load_model
+    from ildcad.workflows.compare import compare_scans
+
+    progress(0, "Reading the scans")
+    model = load_model(request.model)
+    scans = map_threads(lambda number: scan_from_scene(request.scans[number].load(), NAMES[number]), (0, 1))
+    first, second = (
+        scan.from_input_grid(mask.load().in_world(), f"{name}'s lung mask") if mask else None
+        for scan, mask, name in zip(scans, request.lungs, NAMES, strict=True)
+    )
+    settings = CompareSettings(registration=request.registration)
+    return compare_scans(scans[0], scans[1], model, settings, (first, second), request.force, part(progress, 0.1, 1))
