@@ -112,7 +112,7 @@ def analyse(
 def _detect(request: Request, progress: Progress) -> "Detection":
     from ildcad.radiograph.detection import detect
     from ildcad.radiograph.model import load_model
-    from ILDRadiographCADLib.reading import radiograph_from_scene
+    from ildslicer.worker.radiographs import radiograph_from_scene
 
     progress(0, "Reading the radiograph")
     spacing_mm = (request.spacing_mm, request.spacing_mm) if request.spacing_mm else None

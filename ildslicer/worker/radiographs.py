@@ -1,4 +1,4 @@
-"""A volume of the scene as the radiograph that ``ildcad detect`` would read from its file. Runs in the worker."""
+"""A volume of the scene as the radiograph that ``ildcad detect`` would read from its file."""
 
 from dataclasses import replace
 
