@@ -13,6 +13,10 @@ def add_output(parser: argparse.ArgumentParser, metavar: str, description: str) 
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
 
 
+def add_dicom(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dicom", action="store_true", help="also write DICOM objects for the source's study")
+
+
 def add_spacing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--spacing", type=_spacing, metavar="MM", help="the radiograph's pixel size, as MM or X,Y")
 

@@ -1,6 +1,9 @@
 """Image files that ITK reads and writes: NRRD, NIfTI and MetaImage."""
 
+import gzip
 import math
+import os
+import zlib
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -48,9 +51,25 @@ def read_itk(path: Path, max_voxels: int) -> sitk.Image:
     try:
         reader.ReadImageInformation()
         refuse_oversize(path, reader.GetSize(), max_voxels)
+        if reader.HasMetaDataKey("vox_offset") and _is_short_nifti(path, reader):
+            raise damaged(path)
         return reader.Execute()
-    except RuntimeError as error:
+    except (RuntimeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise damaged(path) from error
+
+
+def _is_short_nifti(path: Path, reader: sitk.ImageFileReader) -> bool:
+    """ITK fills the missing part of a NIfTI file with zeros, and says nothing."""
+    offset, bits = (int(float(reader.GetMetaData(key))) for key in ("vox_offset", "bitpix"))
+    expected = offset + math.prod(reader.GetSize()) * bits // 8
+    if path.suffix.lower() != ".gz":
+        return path.stat().st_size < expected
+    with path.open("rb") as file:
+        file.seek(-4, os.SEEK_END)
+        if int.from_bytes(file.read(), "little") == expected:  # gzip ends with the unpacked size
+            return False
+    with gzip.open(path) as unpacked:
+        return unpacked.seek(expected) < expected
 
 
 def write_image(image: sitk.Image, path: Path, compress: bool = True) -> None:

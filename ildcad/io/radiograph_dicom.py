@@ -21,7 +21,7 @@ PATIENT_AXES = {"L": (1, 0, 0), "R": (-1, 0, 0), "H": (0, 0, 1), "F": (0, 0, -1)
 def read_dicom_plane(path: Path) -> Plane:
     """The one frontal radiograph in a DICOM file, folder, DICOMDIR or zip archive."""
     with dicom_files(path) as files:
-        file = _frontal(files, path)
+        file = frontal_file(files, path)
         header = file.header
         refuse_oversize(file.path, (header.Columns, header.Rows, file.frames), MAX_PIXELS)
         if file.frames > 1:
@@ -42,7 +42,7 @@ def _view(header: Dataset) -> str:
     return str(header.get("ViewPosition") or "").strip().upper()
 
 
-def _frontal(files: list[DicomFile], path: Path) -> DicomFile:
+def frontal_file(files: list[DicomFile], path: Path) -> DicomFile:
     if not files:
         raise InputError(
             f"{path.name} holds no image that can be read. Give DICOM, NRRD, NIfTI, MetaImage, PNG, JPEG or TIFF; "

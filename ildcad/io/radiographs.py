@@ -7,6 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.errors import InputError
+from ildcad.io.arrays import array_view
 from ildcad.io.identity import Identity
 from ildcad.io.images import is_itk_file, read_itk, require_existing
 from ildcad.io.planes import MAX_PIXELS, PICTURE_SUFFIXES, Plane, PlaneGrid, plane_of_image, read_picture
@@ -31,8 +32,8 @@ class Radiograph:
 
     @property
     def pixels(self) -> np.ndarray:
-        """A read-only rows x columns view, valid as long as the radiograph is kept."""
-        return sitk.GetArrayViewFromImage(self.image)
+        """A read-only rows x columns view."""
+        return array_view(self.image)
 
     def like(self, array: np.ndarray) -> sitk.Image:
         """An array of the image's shape as an image beside it."""

@@ -6,6 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.errors import InputError
+from ildcad.io.arrays import array_view
 from ildcad.io.pose import TURNS, Pose
 from ildcad.io.radiographs import Radiograph
 from ildcad.radiograph.framing import Box
@@ -28,8 +29,8 @@ class Chest:
 
     @property
     def labels(self) -> np.ndarray:
-        """A read-only rows x columns view of ``lungs``, valid as long as the chest is kept."""
-        return sitk.GetArrayViewFromImage(self.lungs)
+        """A read-only rows x columns view of ``lungs``."""
+        return array_view(self.lungs)
 
     @property
     def pixel_mm(self) -> np.ndarray:

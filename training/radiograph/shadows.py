@@ -5,6 +5,7 @@ then laid on the same lung of a radiograph.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +72,7 @@ def _scar(random: Random, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarra
         angles = direction + random.normal(0, 0.5) + random.normal(0, 0.25, 8).cumsum()
         path = np.transpose([np.cos(angles), np.sin(angles)]).cumsum(axis=0) * random.uniform(0.1, 0.4) * spread
         path += centre + random.normal(0, spread, 2) - path.mean(axis=0)
-        for start, stop in zip(path[:-1], path[1:], strict=True):
+        for start, stop in pairwise(path):
             ImageDraw.Draw(drawn).line([*start, *stop], int(random.uniform(90, 255)), int(random.integers(2, 9)))
     strands = np.asarray(drawn.reduce(3), np.float32) / 255
     nearby = blurred(strands, 12)

@@ -173,12 +173,13 @@ def figures(results: list[HeldOut], paper_results: list[HeldOut]) -> str:
     adults = [result for result in clear if result.entry.source == "nih"]
     is_ap, is_child = [r.entry.view == "AP" for r in adults], [r.entry.source != "nih" for r in clear]
     scores = [result.score for result in adults]
+    view, source = roc_auc_score(is_ap, scores), roc_auc_score(is_child, [result.score for result in clear])
     lines += [
         "",
         "| `default` score among held-out normal images | Found | Without bias |",
         "|---|---|---|",
-        f"| AUC for {sum(is_ap)} AP against {len(is_ap) - sum(is_ap)} PA views | {roc_auc_score(is_ap, scores):.2f} | 0.5 |",
-        f"| AUC for {sum(is_child)} Kermany against {len(adults)} NIH images | {roc_auc_score(is_child, [r.score for r in clear]):.2f} | 0.5 |",
+        f"| AUC for {sum(is_ap)} AP against {len(is_ap) - sum(is_ap)} PA views | {view:.2f} | 0.5 |",
+        f"| AUC for {sum(is_child)} Kermany against {len(adults)} NIH images | {source:.2f} | 0.5 |",
         f"| Rank correlation with age | {spearmanr([r.entry.age for r in adults], scores).statistic:.2f} | 0 |",
     ]
     return "\n".join(lines)
