@@ -29,8 +29,8 @@ def find_airways(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid)
     trachea = _trachea(air, lungs, hu, grid)
     if trachea is None:
         return Airways(mask, None)
-    z, y, x = np.percentile(np.argwhere(trachea), (2, 50, 50), axis=0).diagonal()
-    low, high = (np.maximum((z, y, x) + np.divide(reach, grid.spacing[::-1]), 0).astype(int) for reach in REACH_MM)
+    end = np.percentile(np.argwhere(trachea), (2, 50, 50), axis=0).diagonal()
+    low, high = (np.maximum(end + np.divide(reach, grid.spacing[::-1]), 0).astype(int) for reach in REACH_MM)
     box = (slice(low[0], None), slice(low[1], high[1]), slice(low[2], high[2]))
     # The brightest neighbour seals a wall that is thinner than a voxel.
     sealed = ndimage.maximum_filter(hu[box], size=(1, 2, 2))

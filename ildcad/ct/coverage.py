@@ -13,7 +13,7 @@ CUT_AREA_MM2 = 600
 
 
 def cut_edges(labels: np.ndarray, hu: np.ndarray, grid: Grid) -> dict[str, str]:
-    """Each of ``apex``, ``base`` and ``side`` where the scan ends inside a lung, with a caution that gives the level."""
+    """Each of ``apex``, ``base`` and ``side`` where the scan ends inside a lung, with a caution that says where."""
     if 1 in grid.size:
         return {}
     lungs, levels, cuts = labels > 0, grid.axis(2), {}

@@ -1,6 +1,7 @@
 """Fast filters on volumes. Arrays run z, y, x; ``spacing`` runs x, y, z as in ``Grid``."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,7 +14,7 @@ from ildcad.threads import map_threads, thread_count
 def slabs(count: int) -> list[slice]:
     """Runs of slices that together cover ``count``, a few for each thread."""
     bounds = np.unique(np.linspace(0, count, 1 + (1 if thread_count() == 1 else 3 * thread_count())).astype(int))
-    return [slice(start, stop) for start, stop in zip(bounds[:-1], bounds[1:], strict=True)]
+    return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
 def reduce(image: sitk.Image, spacing_mm: float) -> tuple[np.ndarray, Grid]:

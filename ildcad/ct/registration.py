@@ -132,12 +132,13 @@ def register(
         raise InputError("The two scans show no lung in common. Check that both cover the chest.")
     scales_mm = [stage.scale_mm for stage in STAGES]
     pyramids = map_threads(lambda n: feature_pyramid(images[n], labels[n], sides, scales_mm, grids[1 - n]), (0, 1))
+    start = first_guess(pyramids[0][0], pyramids[1][0])
     if method == "fast":
-        field = match(list(zip(*pyramids, strict=True)), STAGES, first_guess(pyramids[0][0], pyramids[1][0]), progress)
+        field = match(list(zip(*pyramids, strict=True)), STAGES, start, progress)
     else:
         from ildcad.ct.bspline import match_by_mutual_information
 
-        field = match_by_mutual_information(baseline, followup, pyramids[0][0], pyramids[1][0], progress)
+        field = match_by_mutual_information(baseline, followup, start, progress)
     points = points_of(field.grid)
     near = sum(
         sample(pyramid[0].mask, pyramid[0].grid, points + share * field.vectors)

@@ -15,7 +15,7 @@ RADII_MM = np.arange(0, 190, 1.5, dtype=np.float32)
 
 
 class WallMap:
-    """Rows run from the base up. Columns turn from medial (0 degrees) through posterior (90) and lateral to anterior."""
+    """Rows run from the base up. Columns turn from medial (0 degrees) through posterior (90) to anterior (270)."""
 
     def __init__(self, lung: np.ndarray, grid: Grid, side: int) -> None:
         self.medial = 1 if side == RIGHT else -1

@@ -29,7 +29,7 @@ def atlas_of(scan: Scan, mask: sitk.Image | None = None) -> Atlas:
 
 
 def train_atlases(manifest: Path, out: Path, overwrite: bool = False, progress: Progress = silent) -> int:
-    """Write one atlas for each row of a manifest with the columns ``image`` and, optionally, ``lungs`` and ``series``."""
+    """Write an atlas for each row of a manifest with columns ``image`` and, optionally, ``lungs`` and ``series``."""
     refuse_existing(out, overwrite)
     rows, atlases = read_table(manifest, ["image"]), []
     for row, image, lungs in [(row, row.required_path("image"), row.path("lungs")) for row in rows]:
