@@ -12,6 +12,7 @@ from ildcad.simulation.patterns import PATTERNS, Pattern, Voxels
 
 DISTRIBUTIONS = ("subpleural", "basal", "patchy", "central", "focal")
 COARSE_MM = 3.0
+RIND_MM = 8.0  # subpleural disease starts in whole lobules, not as a film
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def susceptibility(
     elif distribution != "patchy":
         z, y, x = ((grid[axis] - inside[:, axis].mean()) / (inside[:, axis].std() + 1) for axis in range(3))
         depth_mm = ndimage.distance_transform_edt(coarse, coarse_mm)
-        peripheral = 1.2 * np.minimum(np.hypot(x, y), 1.6) - 1.1 * np.sqrt(depth_mm)
+        peripheral = 1.2 * np.minimum(np.hypot(x, y), 1.6) - 1.1 * np.sqrt(np.maximum(depth_mm, RIND_MM))
         field += {"subpleural": peripheral, "basal": peripheral - 1.1 * z + 0.45 * y, "central": -peripheral}[
             distribution
         ]

@@ -31,6 +31,8 @@ class Course:
     """Whether the new pattern takes over the old lesions, or else spreads beyond them."""
     volume_loss: float = 0.0
     """The share of their volume that the new lesions lose."""
+    patchiness: float = 1.0
+    """At 0 all lesions grow evenly, in a minor change by less than a voxel. At 1 disease spreads in patches."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,11 @@ def simulate_course(
     hu, labels = sitk.GetArrayFromImage(ct).astype(np.float32), sitk.GetArrayFromImage(lungs).astype(np.uint8)
     is_lung = labels > 0
     order = susceptibility(is_lung, spacing_mm, course.distribution, rng)
-    reach = course.new_extent + (0 if course.is_in_place else course.extent)
-    old_level, new_level = np.quantile(order[is_lung][::7], [1 - course.extent, 1 - min(reach, 1)])
-    old = is_lung & (order > old_level) & (course.extent > 0)
-    new = is_lung & (order > new_level) & (course.is_in_place | ~old) & (course.new_extent > 0)
+    volume = np.count_nonzero(is_lung)
+    old = _highest(order, is_lung, course.extent * volume)
+    order += np.float32(course.patchiness) * smooth_noise(hu.shape, spacing_mm, rng.uniform(8, 16), rng)
+    can_change = is_lung & ~old if not course.is_in_place else old if course.extent > course.new_extent else is_lung
+    new = _highest(order, can_change, course.new_extent * volume)
     paint(hu, old, is_lung, spacing_mm, course.pattern, course.severity, rng)
     labels |= old * np.uint8(DISEASED) | new * np.uint8(CHANGED)
     before = _scanned(hu, labels, ct, visits[0], rng)
@@ -98,6 +101,11 @@ def simulate_course(
         pull = motion.shrinkage(motion.coarse_lungs(new, spacing_mm), course.volume_loss)
         hu, labels = motion.move(hu, labels, spacing_mm, pull, motion.compression(pull))
     return before, _scanned(hu, labels, ct, visits[1], rng)
+
+
+def _highest(order: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:
+    share = min(count / max(np.count_nonzero(among), 1), 1)
+    return among & (order >= np.quantile(order[among][::7], 1 - share)) if share else np.zeros_like(among)
 
 
 def _scanned(

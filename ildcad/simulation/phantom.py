@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.simulation import anatomy
 from ildcad.separable import resized
+from ildcad.simulation import anatomy
 from ildcad.simulation.tubes import draw_tubes, grow_tree
 
 CORNER_MM = np.array([-192.0, -144.0, -216.0])

@@ -1,0 +1,69 @@
+"""Everything about an aligned pair that does not depend on the strategy or on where the sections lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from ildcad.io.grid import Grid
+from ildcad.progress import Progress, silent
+from ildcad.progression import cautions
+from ildcad.progression.alignment import AlignedPair
+from ildcad.progression.evidence import cell_means, gather_evidence
+from ildcad.progression.fusion import Tally, Zone, call_zones, section_levels, tally_sections
+from ildcad.progression.maps import MARKED_ABOVE, Maps, draw_maps
+from ildcad.progression.measures import Densitometry, densitometry
+from ildcad.progression.model import ProgressionModel
+from ildcad.progression.native import NativeSpace
+from ildcad.threads import map_threads
+
+
+@dataclass(frozen=True)
+class Analysis:
+    maps: Maps
+    tallies: list[list[Tally]]
+    zones: list[Zone]
+    spaces: tuple[NativeSpace, NativeSpace]
+    extents: tuple[sitk.Image, sitk.Image]
+    """Each scan's mask of disease, on its own grid."""
+    measured: tuple[Densitometry, Densitometry]
+    cautions: list[str]
+
+
+def analyse(pair: AlignedPair, model: ProgressionModel, progress: Progress = silent) -> Analysis:
+    halfway = pair.halfway
+    progress(0, "Matching density, sharpness and noise")
+    evidence = gather_evidence(halfway)
+    progress(0.5, "Mapping change")
+    maps = draw_maps(halfway, evidence, model.networks)
+    tallies = tally_sections(halfway, maps.change)
+
+    progress(0.7, "Measuring")
+    levels = (cell_means(halfway.covered) > 0.5) * (1 + section_levels(halfway)).astype(np.uint8)[:, None, None]
+
+    def measure(scan: int) -> tuple[NativeSpace, sitk.Image, Densitometry]:
+        space = NativeSpace.of(halfway, pair.registration.swapped() if scan else pair.registration, pair.masks[scan])
+        is_diseased = space.percent(maps.disease[scan]) > 100 * MARKED_ABOVE
+        extent = Grid.of(space.lungs).image(is_diseased)
+        return space, extent, densitometry(pair.scans[scan].image, space, levels, is_diseased)
+
+    spaces, extents, measured = zip(*map_threads(measure, (0, 1)), strict=True)
+    zones = call_zones(halfway, tallies, pair.is_assessable, model.rule)
+    return Analysis(maps, tallies, zones, spaces, extents, measured, _cautions(pair, measured))
+
+
+def _cautions(pair: AlignedPair, measured: tuple[Densitometry, Densitometry]) -> list[str]:
+    found = list(pair.cautions)
+    if pair.halfway.is_section:
+        found.append("Single sections show the same anatomy only roughly, and cannot show how deep the breath was.")
+    else:
+        found += cautions.coverage_cautions(measured) + cautions.volume_cautions(measured)
+        area = np.count_nonzero(pair.halfway.sides, axis=(1, 2))
+        is_poor = ~pair.is_assessable & (area > 0.1 * area.max())
+        if is_poor.any():
+            levels = cautions.z_ranges(pair.baseline_z_mm, is_poor)
+            found.append(f"The scans could not be aligned at {levels} of the baseline. No verdict rests on that part.")
+    found += cautions.contrast_cautions(pair.scans, pair.masks)
+    for name, scan, mask in zip(cautions.SCANS, pair.scans, pair.masks, strict=True):
+        found += cautions.effusion_cautions(name, scan, mask)
+    return found

@@ -1,0 +1,1 @@
+"""The recipe for the shipped progression model. Run ``python -m training.progression --help``."""
