@@ -1,4 +1,4 @@
-"""DICOM results, checked by programs that we did not write: dciodvfy, Orthanc, ITK and highdicom's readers."""
+"""DICOM results, checked by programs that we did not write: dciodvfy, Orthanc and highdicom's readers."""
 
 import json
 import shutil
@@ -19,7 +19,7 @@ from ildcad.export.radiograph import export_detection, export_reference
 from ildcad.io.radiographs import read_radiograph
 from ildcad.radiograph.detection import detect
 from ildcad.report.radiograph import write_radiograph_report
-from Testing.unit.radiograph_files import write_dicom
+from Testing.unit.radiograph_files import PIXEL_MM, write_dicom
 
 IDENTITY = {"PatientID": "phantom-1", "PatientName": "Fantôme^Ü", "SpecificCharacterSet": "ISO_IR 100"}
 
@@ -108,8 +108,7 @@ def test_read_back_the_objects_lie_on_the_radiograph(radiograph):
     mapped = hd.imread(folder / "probability.dcm").get_frame(1)
     np.testing.assert_allclose(mapped, sitk.GetArrayFromImage(detection.probability)[:, ::-1], atol=6e-4)
     place = hd.spatial.PixelToReferenceTransformer.for_image(pydicom.dcmread(folder / "probability.dcm"), 1)
-    in_itk = sitk.ReadImage(source).TransformIndexToPhysicalPoint((400, 300, 0))
-    np.testing.assert_allclose(place(np.array([[400, 300]]))[0], in_itk)
+    np.testing.assert_allclose(place(np.array([[400, 300]]))[0], [400 * PIXEL_MM, 300 * PIXEL_MM, 0])
 
     report = pydicom.dcmread(folder / "report.dcm")
     found = [

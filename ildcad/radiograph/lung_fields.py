@@ -14,6 +14,7 @@ RIGHT, LEFT = 1, 2
 SIZE = 256
 MARGIN = 0.12
 MIN_LUNG_SHARE = 0.004  # of the box; a smaller piece is not a lung
+MIN_CRISPNESS = 0.7  # the mean probability of what is called lung: about 0.95 in a chest, and 0.4 in a limb
 BLANK_LINE_SPREAD = 0.05  # of the most varied line's
 
 
@@ -60,7 +61,10 @@ def look(network: Network, pixels: np.ndarray, box: Box) -> Look:
     maps, view = network(image=equalised(resized(pixels[box.slices], (SIZE, SIZE)))[None])
     maps = np.array([resized(layer, (SIZE, SIZE)) for layer in maps])
     odds = np.exp(maps[:3] - maps[:3].max(axis=0))
-    return Look(box, odds[1:] / odds.sum(axis=0), _logistic(maps[3]), *map(float, _logistic(view)))
+    lungs = odds[1:] / odds.sum(axis=0)
+    frontal_chest, mirrored, ap = _logistic(view).tolist()
+    is_crisp = (lungs**2).sum() > MIN_CRISPNESS * lungs.sum()
+    return Look(box, lungs, _logistic(maps[3]), frontal_chest * bool(is_crisp), mirrored, ap)
 
 
 def look_twice(network: Network, pixels: np.ndarray) -> Look:
