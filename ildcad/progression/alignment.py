@@ -6,19 +6,17 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.ct.lungs import Lungs, lungs_from_mask, segment_lungs
+from ildcad.ct.lungs import PAIR_NAMES, Lungs, lungs_of_pair
 from ildcad.ct.registration import Registration, register
 from ildcad.ct.sections import section_levels
 from ildcad.errors import InputError
 from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
 from ildcad.progress import Progress, part, silent
-from ildcad.progression.cautions import SCANS
 from ildcad.progression.fusion import WHOLE_SECTION
 from ildcad.progression.halfway import HalfwayPair, halfway_pair
 from ildcad.progression.section_features import SectionPair
 from ildcad.progression.settings import SIDES, CompareSettings
-from ildcad.threads import map_threads
 
 LEAST_AREA_MM2 = 400
 
@@ -93,18 +91,11 @@ def align(
     if [length == 1 for length in baseline.image.GetSize()] != [length == 1 for length in followup.image.GetSize()]:
         raise InputError("The scans cannot be compared. Give two volumes, or two single sections in the same plane.")
 
-    def find_lungs(number: int) -> Lungs:
-        image, mask = scans[number].image, masks[number]
-        try:
-            return segment_lungs(image, atlases) if mask is None else lungs_from_mask(image, mask)
-        except InputError as error:
-            raise InputError(f"{SCANS[number].capitalize()}: {error}") from error
-
     progress(0, "Finding the lungs")
-    found = map_threads(find_lungs, (0, 1))
+    found = list(lungs_of_pair((baseline.image, followup.image), masks, atlases))
     cautions = [
-        f"{name.capitalize()}: {caution}"
-        for name, scan, lungs in zip(SCANS, scans, found, strict=True)
+        f"{name}: {caution}"
+        for name, scan, lungs in zip(PAIR_NAMES, scans, found, strict=True)
         for caution in (*scan.cautions, *lungs.cautions)
     ]
     for side in _sides(found[0]) ^ _sides(found[1]):

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.ct.lungs import segment_lungs
+from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
 from ildcad.progress import Progress, silent
 from ildcad.progression import cautions
-from ildcad.progression.alignment import AlignedPair
+from ildcad.progression.alignment import AlignedPair, align
 from ildcad.progression.evidence import cell_means, gather_evidence
 from ildcad.progression.fusion import Tally, Zone, call_zones, section_levels, tally_sections
 from ildcad.progression.maps import MARKED_ABOVE, Maps, draw_maps
 from ildcad.progression.measures import Densitometry, densitometry
-from ildcad.progression.model import ProgressionModel
+from ildcad.progression.model import ProgressionModel, load_model
 from ildcad.progression.native import NativeSpace
 from ildcad.threads import map_threads
 
@@ -50,6 +52,12 @@ def analyse(pair: AlignedPair, model: ProgressionModel, progress: Progress = sil
     spaces, extents, measured = zip(*map_threads(measure, (0, 1)), strict=True)
     zones = call_zones(halfway, tallies, pair.is_assessable, model.rule)
     return Analysis(maps, tallies, zones, spaces, extents, measured, _cautions(pair, measured))
+
+
+def disease_extent(scan: Scan, lungs: sitk.Image | None = None, model: ProgressionModel | None = None) -> sitk.Image:
+    """The mask of disease in one scan, on the grid of ``scan.image``."""
+    mask = segment_lungs(scan.image).labels if lungs is None else lungs
+    return analyse(align(scan, scan, (mask, mask)), model or load_model()).extents[0]
 
 
 def _cautions(pair: AlignedPair, measured: tuple[Densitometry, Densitometry]) -> list[str]:

@@ -36,12 +36,8 @@ def read_manifest(path: Path) -> dict[ScanPair, list[Rating]]:
     for row in read_table(path, COLUMNS):
         if _words(row.required("rating")) in (REJECT, "rejected"):
             continue
-        rating = Rating(row, row.required("patient").casefold(), _level(row), _grade(row))
-        pair = ScanPair(
-            (row.required_path("baseline").resolve(), row.required_path("followup").resolve()),
-            (row.text("baseline_series") or None, row.text("followup_series") or None),
-            (row.path("baseline_lungs"), row.path("followup_lungs")),
-        )
+        rating = Rating(row, row.required("patient").casefold(), level_of(row), _grade(row))
+        pair = scan_pair(row)
         for scan in zip(pair.scans, pair.series, strict=True):
             if patients.setdefault(scan, rating.patient) != rating.patient:
                 raise row.error(f"{scan[0].name} is listed under another patient too. Give each scan one patient.")
@@ -50,6 +46,14 @@ def read_manifest(path: Path) -> dict[ScanPair, list[Rating]]:
                 raise row.error(f"line {earlier.row.line} rates this section already. Keep one rating for each.")
         pairs[pair].append(rating)
     return pairs
+
+
+def scan_pair(row: Row) -> ScanPair:
+    return ScanPair(
+        (row.required_path("baseline").resolve(), row.required_path("followup").resolve()),
+        (row.text("baseline_series") or None, row.text("followup_series") or None),
+        (row.path("baseline_lungs"), row.path("followup_lungs")),
+    )
 
 
 def _words(text: str) -> str:
@@ -65,7 +69,7 @@ def _grade(row: Row) -> int:
     raise row.error(f"`rating` is {text!r}. Write {', '.join(GRADES)}, {REJECT}, or a whole number from -3 to 3.")
 
 
-def _level(row: Row) -> str | float:
+def level_of(row: Row) -> str | float:
     text = row.text("level").casefold() or WHOLE_SECTION
     if text in (*LEVELS, WHOLE_SECTION):
         return text

@@ -104,7 +104,7 @@ def simulate_course(
 
 
 def _highest(order: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:
-    share = min(count / max(np.count_nonzero(among), 1), 1)
+    share = min(count / max(int(np.count_nonzero(among)), 1), 1)
     return among & (order >= np.quantile(order[among][::7], 1 - share)) if share else np.zeros_like(among)
 
 

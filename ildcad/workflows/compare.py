@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-import SimpleITK as sitk
-
-from ildcad.io.ct import Scan, read_ct, read_labels
+from ildcad.io.ct import Scan
 from ildcad.io.identity import refuse_mismatched
 from ildcad.io.images import stem, write_image
 from ildcad.io.output import refuse_existing, result_folder, write_json
@@ -14,8 +12,7 @@ from ildcad.progression.comparison import Comparison, compare
 from ildcad.progression.model import ProgressionModel, load_model
 from ildcad.progression.settings import CompareSettings
 from ildcad.threads import map_threads
-
-Masks = tuple[sitk.Image | None, sitk.Image | None]
+from ildcad.workflows.register import Masks, read_pair
 
 
 def compare_scans(
@@ -35,16 +32,6 @@ def compare_scans(
     return compare(pair, model, settings, part(progress, 0.65, 1))
 
 
-def read_pair(
-    paths: tuple[Path, Path],
-    series: tuple[str | None, str | None] = (None, None),
-    lungs: tuple[Path | None, Path | None] = (None, None),
-) -> tuple[Scan, Scan, Masks]:
-    baseline, followup = map_threads(lambda number: read_ct(paths[number], series[number]), (0, 1))
-    first, second = (path and read_labels(path, scan) for path, scan in zip(lungs, (baseline, followup), strict=True))
-    return baseline, followup, (first, second)
-
-
 def compare_files(
     baseline: Path,
     followup: Path,
@@ -56,14 +43,26 @@ def compare_files(
     force: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
+    dicom: bool = False,
 ) -> Comparison:
+    """Compare two files or folders and save the result. ``dicom`` adds objects for the scans' own studies."""
     refuse_existing(out, overwrite)
+    if dicom:
+        from ildcad.export.source import require_dicom
+
+        require_dicom(baseline)
+        require_dicom(followup)
     loaded = load_model(model)
     progress(0, "Reading the scans")
     first, second, masks = read_pair((baseline, followup), series, lungs)
     comparison = compare_scans(first, second, loaded, settings, masks, force, part(progress, 0.15, 0.8))
     progress(0.8, "Writing the report")
-    save_comparison(comparison, out, (stem(baseline), stem(followup)), overwrite)
+    with result_folder(out) as folder:
+        save_comparison(comparison, folder, (stem(baseline), stem(followup)))
+        if dicom:
+            from ildcad.export.progression import export_comparison
+
+            export_comparison(comparison, baseline, followup, folder / "dicom", series)
     return comparison
 
 

@@ -16,7 +16,8 @@ from ildcad.progression.section_features import section_features
 from ildcad.progression.settings import LEVELS, CompareSettings, TrainingSettings
 from ildcad.progression.training import RatedSection, fit_model
 from ildcad.progression.verdicts import GRADES
-from ildcad.workflows.compare import compare_scans, read_pair
+from ildcad.workflows.compare import compare_scans
+from ildcad.workflows.register import read_pair
 
 
 def read_rated_sections(

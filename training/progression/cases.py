@@ -85,7 +85,6 @@ def _case(patient: str, kind: str, direction: int, pair: AlignedPair, scans: Seq
         for level, z_mm in pair.levels_mm().items()
         if (index := pair.section_index(z_mm)) is not None and (images := pair.section(z_mm)).lungs.any()
     }
-    truth = (np.mean(each, axis=0, dtype=np.float32) for each in (lung, changed))
-    return Case(
-        patient, kind, direction, pair.halfway, pair.is_assessable, next(truth), next(truth), (*diseased,), sections
-    )
+    shares = [first.astype(np.float32) / 2 + second / 2 for first, second in (lung, changed)]
+    truth = (shares[0], shares[1], (diseased[0], diseased[1]))
+    return Case(patient, kind, direction, pair.halfway, pair.is_assessable, *truth, sections)

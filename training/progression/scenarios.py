@@ -30,7 +30,7 @@ KINDS = {
 
 def random_course(size: int, transplants: Sequence[Pattern], rng: np.random.Generator) -> tuple[str, Course]:
     """The kind of change, and a course of that kind. Most start from lungs that are diseased already."""
-    available = patterns.PATTERNS | {"transplanted lesion": transplants[rng.integers(len(transplants))]}
+    available = patterns.PATTERNS | {"transplanted lesion": transplants[int(rng.integers(len(transplants)))]}
     kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
     while size == 3 and kind in ("shrinkage", "consolidation"):  # nobody lives with these in most of the lung
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from ildcad.cli.options import Commands, add_output, add_series
+from ildcad.cli.options import Commands, add_dicom, add_output, add_series
 from ildcad.cli.terminal import progress_bar
 from ildcad.progression.settings import LEVELS, PRESETS, REGISTRATIONS, STRATEGIES
 
@@ -31,6 +31,7 @@ def add_parser(commands: Commands) -> None:
         parser.add_argument(
             f"--{level}", type=_level, metavar="Z", help=f"the {level} section's z in the baseline (mm)"
         )
+    add_dicom(parser)
     add_series(parser)
     add_series(parser, "--followup-series")
     parser.add_argument("--force", action="store_true", help="compare although the patients or dates do not fit")
@@ -70,6 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
             force=arguments.force,
             overwrite=arguments.overwrite,
             progress=progress,
+            dicom=arguments.dicom,
         )
     print(comparison.verdict + (" (mixed)" if comparison.overall.is_mixed else ""))
     for section in comparison.sections:
