@@ -34,7 +34,8 @@ def ensure_installed() -> None:
     """Ask, and install what is missing. Raises InputError if the user declines or pip fails."""
     if are_installed():
         return
-    pins = [f"{name}=={found.version}\n" for name in BUNDLED for found in metadata.distributions(name=name)]
+    present = [name for name in BUNDLED if any(metadata.distributions(name=name))]
+    pins = [f"{name}=={metadata.version(name)}\n" for name in present]
     with tempfile.TemporaryDirectory() as folder:
         constraints = Path(folder) / "constraints.txt"
         constraints.write_text("".join(pins), "utf-8")

@@ -28,7 +28,7 @@ class Module(ScriptedLoadableModule):
         super().__init__(parent)
         parent.categories = [translate("qSlicerAbstractCoreModule", "Chest Imaging")]
         parent.contributors = ["The SlicerILD developers"]
-        parent.dependencies = ["Colors", "Markups", "Plots", "Segmentations", "Volumes"]
+        parent.dependencies = ["Colors", "Markups", "Plots", "SampleData", "SegmentEditor", "Segmentations", "Volumes"]
         parent.acknowledgementText = _(
             "The methods build on Arzhaeva and others, Medical Physics 34 (2007) and 37 (2010)."
         )
@@ -60,11 +60,6 @@ class Module(ScriptedLoadableModule):
 
 class ModuleWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     """Stacks a module's panels, and keeps them in step with its parameter node and the scene."""
-
-    def __init__(self, parent: Any = None) -> None:
-        # Without a parent, the base class calls setup at once, so the mixin must be ready first.
-        VTKObservationMixin.__init__(self)
-        ScriptedLoadableModuleWidget.__init__(self, parent)
 
     def create_panels(self) -> Sequence["Panel"]:
         """The panels from top to bottom. The job bar goes below the first. Import them here, not at the file's top."""

@@ -21,17 +21,8 @@ def colour_table(name: str, rgba: np.ndarray, labels: Sequence[str] = ()) -> Any
     return node
 
 
-def colour_by(
-    volume: Any,
-    table: Any,
-    low: float,
-    high: float,
-    title: str,
-    label_format: str,
-    legend_size: tuple[float, float] = (0.07, 0.4),
-    legend_height: float = 0.5,
-) -> None:
-    """Spread a colour table from ``low`` to ``high``, and give the volume a legend at the right of the view.
+def colour_by(volume: Any, table: Any, low: float, high: float, title: str, label_format: str) -> Any:
+    """Spread a colour table from ``low`` to ``high``, and return a legend at the right of the view.
 
     Slicer scales the legend's text with its size, and labels a table of few colours by their names.
     """
@@ -44,10 +35,11 @@ def colour_by(
     legend.SetTitleText(title)
     legend.SetLabelFormat(label_format)
     legend.SetNumberOfLabels(5)
-    legend.SetSize(*legend_size)
-    legend.SetPosition(0.99, legend_height)
+    legend.SetSize(0.07, 0.4)
+    legend.SetPosition(0.99, 0.5)
     legend.GetLabelTextProperty().SetFontFamilyToArial()
     legend.SetVisibility(True)
+    return legend
 
 
 def hide_below(volume: Any, threshold: float) -> None:

@@ -23,7 +23,8 @@ from ildslicer import ROOT
 from ildslicer.worker.server import read_pickle, write_pickle
 from ildslicer.worker.shared import Shared
 
-BOOTSTRAP = "import sys; sys.path[0] = sys.argv[1]; from ildslicer.worker.server import serve; serve()"
+BOOTSTRAP = "import sys; sys.path[:] = filter(None, [sys.argv[1], *sys.path]); "
+BOOTSTRAP += "from ildslicer.worker.server import serve; serve()"
 CANCEL_GRACE_MS = 2000
 
 Value = TypeVar("Value")
@@ -56,6 +57,7 @@ class Runner:
         self._running: tuple[Job | None, Path] | None = None
         self._unread = self._log = b""
         self._process: Any = None
+        self._has_started = False
         self._grace = qt.QTimer()
         self._grace.setSingleShot(True)
         self._grace.connect("timeout()", self._restart)
@@ -117,6 +119,7 @@ class Runner:
 
     def _start(self) -> None:
         self._unread = self._log = b""
+        self._has_started = False
         self._process = qt.QProcess()
         for signal, slot in self._connections():
             self._process.connect(signal, slot)
@@ -148,6 +151,7 @@ class Runner:
         self._log = (self._log + self._process.readAllStandardError().data())[-10_000:]
 
     def _on_state(self) -> None:
+        self._has_started |= self._process.state() == qt.QProcess.Running
         if self._process.state() == qt.QProcess.NotRunning:
             qt.QTimer.singleShot(0, self._on_lost)  # A QProcess must not be deleted inside its own signal.
 
@@ -158,7 +162,7 @@ class Runner:
         logging.error(
             "SlicerILD's worker ended: %s\n%s", self._process.errorString(), self._log.decode(errors="replace")
         )
-        never_started = self._process.error() == qt.QProcess.FailedToStart
+        never_started = not self._has_started
         self._restart()
         if job and never_started:
             job.on_failed(_("PythonSlicer, which does the analysis, could not be started. Reinstall Slicer."))

@@ -112,7 +112,7 @@ def _own_grid(mask: Any) -> Any:
     """An empty volume outside the scene, with a segmentation's geometry."""
     geometry, ijk_to_ras = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
     segmentation = mask.GetSegmentation()
-    described = segmentation.DetermineCommonLabelmapGeometry(segmentation.EXTENT_UNION_OF_SEGMENTS)
+    described = segmentation.DetermineCommonLabelmapGeometry(segmentation.EXTENT_UNION_OF_SEGMENTS, None)
     slicer.vtkSegmentationConverter.DeserializeImageGeometry(described, geometry, False)
     geometry.GetImageToWorldMatrix(ijk_to_ras)
     for row, position in enumerate(ijk_to_ras.MultiplyPoint((*geometry.GetExtent()[::2], 1))[:3]):

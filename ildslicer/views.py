@@ -68,8 +68,8 @@ def restrict_to(node: Any, views: Sequence[str]) -> None:
 def show_only(shown: Any, among: Iterable[Any]) -> None:
     """Make one node visible, or none, and hide the others."""
     for node in among:
-        if node.GetDisplayNode():
-            node.GetDisplayNode().SetVisibility(node is shown)
+        for display in filter(None, map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes()))):
+            display.SetVisibility(node is shown)
 
 
 def face(view: str, volume: Any, orientation: str) -> None:

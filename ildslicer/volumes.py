@@ -39,6 +39,8 @@ def ijk_to_ras(image: sitk.Image) -> np.ndarray:
 
 def volume_from_image(image: sitk.Image, name: str, node: Any = None, labels: bool = False) -> Any:
     """Copy a scalar image into ``node``, or into a new node, with no parent transform."""
+    if image.GetPixelID() == sitk.sitkInt8:  # Slicer cannot save a scene that holds signed bytes.
+        image = sitk.Cast(image, sitk.sitkInt16)
     if node is None:
         node = slicer.mrmlScene.AddNewNodeByClass(f"vtkMRML{'LabelMap' if labels else 'Scalar'}VolumeNode")
     with slicer.util.NodeModify(node):

@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 
 from ildcad.progression.settings import CompareSettings
 from ILDProgressionLib import charts, jobs
+from ILDProgressionLib.layout import CHANGE_VIEW
 from ILDProgressionLib.state import ROLES, PairCase, Settings
 from ildslicer import overlays, segmentations, views, volumes
 from ildslicer.model_picker import model_path
@@ -85,16 +86,20 @@ class Comparing:
 def _store(result: jobs.Result, case: PairCase, scans: list[Any]) -> None:
     if result.registered is not None and result.change is not None:
         name = scans[1].GetName()
-        case.registered = volumes.volume_from_image(result.registered, f"{name}: {_('registered')}", case.registered)
+        case.registered = volumes.volume_from_image(result.registered, f"{name} - {_('registered')}", case.registered)
         views.copy_window(scans[0], case.registered)
-        case.change = volumes.volume_from_image(result.change, f"{name}: {_('change')}", case.change)
+        case.change = volumes.volume_from_image(result.change, f"{name} - {_('change')}", case.change)
         colours = np.array([(*charts.BETTER, 1), (0, 0, 0, 0), (*charts.WORSE, 1)])
         table = overlays.colour_table("ILD change", colours, [_("Better"), _("Stable"), _("Worse")])
         # Three colours over this range mark what is more likely changed than not.
-        overlays.colour_by(case.change, table, -150, 150, "", "%s", legend_size=(0.19, 0.2), legend_height=0.0)
+        legend = overlays.colour_by(case.change, table, -150, 150, "", "%s")
+        legend.SetSize(0.17, 0.16)
+        legend.SetPosition(0.99, 0.02)
+        legend.SetViewNodeIDs([f"vtkMRMLSliceNode{CHANGE_VIEW}"])
         mark_as_results(case.registered, case.change)
     case.profile = charts.profile_chart(result.summary, case.profile)
     case.histogram = charts.histogram_chart(result.summary, case.histogram)
     corners = result.lung_corners
     case.box = [*volumes.flipped(corners.mean(axis=0)).tolist(), *np.ptp(corners, axis=0).tolist()]
+    case.peak_z_mm = result.peak_z_mm
     case.summary = result.summary

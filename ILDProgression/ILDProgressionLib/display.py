@@ -77,12 +77,14 @@ class Display:
         views.show_layers(layout.FOLLOWUP_VIEW, case.registered)
         self._keep_one_window([settings.baseline, case.registered])
         views.link(AXIAL_VIEWS)
+        if logic := layouts.slice_logic(layout.BASELINE_VIEW):
+            logic.GetSliceDisplayNode().SetIntersectingSlicesVisibility(True)
         centre, (width, depth, height) = case.box[:3], (MARGIN * side for side in case.box[3:])
         for view in RESULT_VIEWS:
             views.face(view, settings.baseline, "Coronal" if view == CORONAL_VIEW else "Axial")
             if not case.is_single_section:
                 views.frame(view, centre, width, height if view == CORONAL_VIEW else depth)
-        self.go_to(most_changed(case.summary["profile"]) or centre[2])
+        self.go_to(case.peak_z_mm)
 
     def _keep_one_window(self, scans: Sequence[Any]) -> None:
         """Two windows would show a change that is not there."""
@@ -93,9 +95,3 @@ class Display:
                 vtk.vtkCommand.ModifiedEvent,
                 lambda *_event, source=source, target=target: views.copy_window(source, target),
             )
-
-
-def most_changed(findings: Sequence[dict[str, Any]]) -> float | None:
-    """The level of the section or zone where most has changed, if any was assessed."""
-    assessed = [finding for finding in findings if finding["change_points"] is not None]
-    return max(assessed, key=lambda f: f["worse_percent"] + f["better_percent"])["z_mm"] if assessed else None

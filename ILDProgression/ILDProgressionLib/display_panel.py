@@ -2,28 +2,27 @@
 
 from typing import Any
 
-import numpy as np
 import qt
+import SimpleITK as sitk
 import slicer
-import vtk
 from slicer.i18n import tr as _
 
+from ildcad.io.grid import Grid
 from ILDProgressionLib.comparing import Comparing
 from ILDProgressionLib.display import Display
 from ILDProgressionLib.layout import FOLLOWUP_VIEW
-from ildslicer import layouts, views
+from ildslicer import layouts, views, volumes
 from ildslicer.module import ModuleWidget
 from ildslicer.panel import Panel
 from ildslicer.state import mark_as_results, remove_nodes
 
 FLICKER_MS = 450
 SQUARE_MM = 35
-CLEAR_HU = -32000
 
 
 class DisplayPanel(Panel):
     def __init__(self, module: ModuleWidget, comparing: Comparing, display: Display) -> None:
-        super().__init__(module, "Display.ui")
+        super().__init__(module, "ILDProgressionDisplay.ui")
         self._settings, self._case, self._display = comparing.settings, comparing.case, display
         self._squares: Any = None
         self._squares_version: object = None
@@ -36,7 +35,7 @@ class DisplayPanel(Panel):
         ui.flickerButton.connect("clicked()", lambda: self._release(ui.checkerButton))
         ui.checkerButton.connect("clicked()", lambda: self._release(ui.flickerButton))
         for key, button in (("o", ui.mapBox), ("x", ui.flickerButton)):
-            module.add_shortcut(key, button.click, lambda: display.shows_result and self.widget.visible)
+            module.add_shortcut(key, button.click, lambda: display.shows_result and not self.widget.isHidden())
 
     def exit(self) -> None:
         self.ui.flickerButton.checked = self.ui.checkerButton.checked = False
@@ -46,7 +45,7 @@ class DisplayPanel(Panel):
     def refresh(self) -> None:
         self._display.refresh()
         self.ui.displaySection.visible = self._display.shows_result
-        if not (self._display.shows_result and self.widget.visible):
+        if not self._display.shows_result or self.widget.isHidden():
             self.ui.flickerButton.checked = self.ui.checkerButton.checked = False
         self._show_followup()
 
@@ -67,7 +66,7 @@ class DisplayPanel(Panel):
         elif not self._timer.active:
             self._timer.start(FLICKER_MS)
         if is_chequered:
-            views.show_layers(FOLLOWUP_VIEW, baseline, self._chequered(registered), 1)
+            views.show_layers(FOLLOWUP_VIEW, self._chequered(registered))
         else:
             views.show_layers(FOLLOWUP_VIEW, registered, baseline if is_flickering else None, int(self._shows_baseline))
             remove_nodes(self._squares)
@@ -77,25 +76,20 @@ class DisplayPanel(Panel):
             logic.GetSliceNode().SetLayoutLabel(label)
 
     def _chequered(self, registered: Any) -> Any:
-        """The registered follow-up, clear in every other square."""
+        """The baseline and the registered follow-up, in alternate squares."""
         version = registered.GetImageData().GetMTime()
         if self._squares and slicer.mrmlScene.IsNodePresent(self._squares) and version == self._squares_version:
             return self._squares
         remove_nodes(self._squares)
-        voxels = slicer.util.arrayFromVolume(registered)
-        k, j, i = (
-            np.arange(length) * step // SQUARE_MM
-            for length, step in zip(voxels.shape, registered.GetSpacing()[::-1], strict=True)
-        )
-        across = k[:, None, None] + j[:, None] + i if 1 in voxels.shape else j[:, None] + i
-        ijk_to_ras = vtk.vtkMatrix4x4()
-        registered.GetIJKToRASMatrix(ijk_to_ras)
-        node = slicer.util.addVolumeFromArray(np.where(across % 2, CLEAR_HU, voxels), ijk_to_ras, _("Checkerboard"))
+        grid = Grid.of(followup := volumes.image_from_volume(registered))
+        squares = [
+            max(1, round(length * step / SQUARE_MM)) for length, step in zip(grid.size, grid.spacing, strict=True)
+        ]
+        squares[2] = squares[2] if 1 in grid.size else 1
+        baseline = sitk.Cast(grid.resample(volumes.image_from_volume(self._settings.baseline)), followup.GetPixelID())
+        node = volumes.volume_from_image(sitk.CheckerBoard(grid.place(baseline), followup, squares), _("Checkerboard"))
         views.copy_window(registered, node)
-        display = node.GetDisplayNode()
-        display.SetApplyThreshold(True)
-        display.SetThreshold(-1100, -CLEAR_HU)
-        for part in (node, display):
+        for part in (node, node.GetDisplayNode()):
             part.SetSaveWithScene(False)
         mark_as_results(node)
         self._squares, self._squares_version = node, version

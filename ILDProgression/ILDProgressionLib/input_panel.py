@@ -9,7 +9,7 @@ from ildslicer.panel import Panel
 
 class InputPanel(Panel):
     def __init__(self, module: ModuleWidget, comparing: Comparing) -> None:
-        super().__init__(module, "Input.ui")
+        super().__init__(module, "ILDProgressionInput.ui")
         self._comparing, self._settings = comparing, comparing.settings
         self.bind(self.ui.baselineSelector, self._settings, "baseline", then=lambda: self.jobs.say(""))
         self.bind(self.ui.followupSelector, self._settings, "followup", then=lambda: self.jobs.say(""))

@@ -37,6 +37,8 @@ class Result:
     summary: dict[str, Any]
     lung_corners: np.ndarray
     """Two opposite corners of a box round the lungs, in LPS."""
+    peak_z_mm: float
+    """The level at which most lung has changed, or the lungs' middle if the verdict is no change."""
     registered: sitk.Image | None = None
     change: sitk.Image | None = None
 
@@ -94,11 +96,20 @@ def compare(
         progress(0.9, "Writing the report")
         save_comparison(comparison, *export)
     grid = comparison.pair.halfway.grid
-    result = Result(comparison.summary(), grid.point(np.array([(0, 0, 0), np.subtract(grid.size, 1)])))
+    corners = grid.point(np.array([(0, 0, 0), np.subtract(grid.size, 1)]))
+    result = Result(comparison.summary(), corners, _peak_z_mm(comparison))
     if not wants_images:
         return result
     progress(0.9, "Warping the follow-up")
     return replace(result, registered=comparison.pair.registered(), change=comparison.change_map())
+
+
+def _peak_z_mm(comparison: "Comparison") -> float:
+    pair, overall = comparison.pair, comparison.overall
+    if not (overall.call.label or overall.is_mixed):
+        return float(np.median(pair.baseline_z_mm))
+    changed = [sum(tally.worse + tally.better for tally in sides) for sides in comparison.analysis.tallies]
+    return float(pair.baseline_z_mm[np.argmax(changed * pair.is_assessable)])
 
 
 def _compare(request: Request, progress: Progress) -> "Comparison":

@@ -23,7 +23,7 @@ def _measures() -> dict[str, tuple[str, int]]:
 
 class MeasuresPanel(Panel):
     def __init__(self, module: ModuleWidget, comparing: Comparing) -> None:
-        super().__init__(module, "Measures.ui")
+        super().__init__(module, "ILDProgressionMeasures.ui")
         self._settings, self._case = comparing.settings, comparing.case
         self._listed: list[str] = []
         self.bind(self.ui.regionBox, self._settings, "region")

@@ -21,7 +21,7 @@ LUNGS_COLOUR = (0.3, 0.9, 0.4)
 
 class OptionsPanel(Panel):
     def __init__(self, module: ModuleWidget, comparing: Comparing, display: Display) -> None:
-        super().__init__(module, "Options.ui")
+        super().__init__(module, "ILDProgressionOptions.ui")
         self._comparing, self._case, self._display = comparing, comparing.case, display
         self.editor = MaskEditor(self.ui.editorFrame.layout())
         self._models = ModelPicker(self, "progression", shipped_models(), then=self._compare_again)
@@ -62,7 +62,7 @@ class OptionsPanel(Panel):
         mask, role = case.lungs[number], ROLES[number]
 
         def add(labels: sitk.Image) -> None:
-            lungs, name = segmentations.lung_segments(LUNGS_COLOUR), f"{scan.GetName()}: {_('lungs')}"
+            lungs, name = segmentations.lung_segments(LUNGS_COLOUR), f"{scan.GetName()} - {_('lungs')}"
             setattr(case, f"{role}_lungs", segmentations.segmentation_from_labels(labels, lungs, name))
             self._edit(case.lungs[number], scan)
 

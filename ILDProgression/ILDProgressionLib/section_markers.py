@@ -41,7 +41,7 @@ class SectionMarkers:
         display = node.GetDisplayNode()
         display.SetGlyphType(display.Diamond2D)
         display.SetSelectedColor(1.0, 0.85, 0.2)
-        display.SetTextScale(4)
+        display.SetTextScale(3)
         display.SetGlyphScale(3.5)
         display.SetSliceProjection(True)
         display.SetSliceProjectionOpacity(1)

@@ -33,6 +33,7 @@ class PairCase(CaseState):
     """As in ``result.json``."""
     box = Field[list[float]]([])
     """The lungs' centre (RAS), and their size along the same axes."""
+    peak_z_mm = Field(0.0)
     registered = NodeField()
     change = NodeField()
     profile = NodeField()

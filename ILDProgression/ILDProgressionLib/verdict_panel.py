@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 from ildcad.progression.settings import LEVELS, STRATEGIES
 from ildcad.progression.verdicts import CLASSES
 from ILDProgressionLib.comparing import Comparing
-from ILDProgressionLib.display import Display, most_changed
+from ILDProgressionLib.display import Display
 from ILDProgressionLib.section_markers import SectionMarkers
 from ildslicer.module import ModuleWidget
 from ildslicer.panel import Panel, show_text
@@ -17,13 +17,13 @@ from ildslicer.tables import fill_table, prepare_table, tint_cell
 TINTS = {"progression": "#ffd5c2", "regression": "#cde3fa"}
 MARKER_INSET_MM = 4
 
-Row = tuple[str, dict[str, Any], float | None]
+Row = tuple[str, dict[str, Any], float]
 """A name, its finding, and the level to go to."""
 
 
 class VerdictPanel(Panel):
     def __init__(self, module: ModuleWidget, comparing: Comparing, display: Display) -> None:
-        super().__init__(module, "Verdicts.ui")
+        super().__init__(module, "ILDProgressionVerdicts.ui")
         self._comparing, self._case, self._display = comparing, comparing.case, display
         self.markers = SectionMarkers(comparing.move_section)
         ui = self.ui
@@ -55,7 +55,7 @@ class VerdictPanel(Panel):
         show_text(ui.extentLabel, _extent(summary))
         show_text(ui.cautionsLabel, filter(None, [case.mismatch, *summary["cautions"]]))
         ui.trainingLabel.text = _("The model was trained on {data}.").format(data=summary["model"]["trained_on"])
-        rows = _rows(summary)
+        rows = _rows(summary, case.peak_z_mm)
         fill_table(ui.verdictTable, [_cells(name, finding) for name, finding, _z_mm in rows])
         for index, (_name, finding, _z_mm) in enumerate(rows):
             tint_cell(ui.verdictTable, index, 1, TINTS.get(finding["verdict"]))
@@ -71,11 +71,10 @@ class VerdictPanel(Panel):
         self._comparing.run(replace(self._comparing.choices, **changes))
 
     def _on_row(self, row: int) -> None:
-        _name, finding, z_mm = _rows(self._case.summary)[row]
+        _name, finding, z_mm = _rows(self._case.summary, self._case.peak_z_mm)[row]
         if "histogram" in finding and finding["level"] in LEVELS:
             self.ui.sectionBox.setCurrentIndex(LEVELS.index(finding["level"]))
-        if z_mm is not None:
-            self._display.go_to(z_mm)
+        self._display.go_to(z_mm)
 
     def _export(self) -> None:
         name = " - ".join(scan.GetName() for scan in self._comparing.settings.scans)
@@ -92,12 +91,13 @@ def _extent(summary: dict[str, Any]) -> list[str]:
     return [text.format(**summary)] if summary["probabilities"] else []
 
 
-def _rows(summary: dict[str, Any]) -> list[Row]:
-    rows: list[Row] = [(_("Both lungs"), summary, most_changed(summary["profile"]))]
+def _rows(summary: dict[str, Any], peak_z_mm: float) -> list[Row]:
+    rows: list[Row] = [(_("Both lungs"), summary, peak_z_mm)]
     is_volume = len(summary["sections"]) > 1
     for lung in summary["lungs"]:
         zones = [zone for zone in summary["zones"] if zone["side"] == lung["side"]]
-        rows.append((_("{side} lung").format(side=lung["side"].capitalize()), lung, most_changed(zones)))
+        most_changed = max(zones, key=lambda zone: abs(zone["change_points"] or 0))
+        rows.append((_("{side} lung").format(side=lung["side"].capitalize()), lung, most_changed["z_mm"]))
         rows += [("    " + _("{level} zone").format(**zone), zone, zone["z_mm"]) for zone in zones if is_volume]
     for section in summary["sections"] if is_volume else ():
         rows.append((_("{level} section").format(**section).capitalize(), section, section["z_mm"]))

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
+import slicer
 from slicer.i18n import tr as _
 
 from ildcad.io.grid import Grid
 from ildcad.io.pose import Pose
 from ILDRadiographCADLib import jobs
-from ILDRadiographCADLib.layout import MAP_VIEW, VIEWS
+from ILDRadiographCADLib.layout import MAP_VIEW, REFERENCE_VIEW, VIEWS
 from ILDRadiographCADLib.state import RadiographCase, Settings
 from ildslicer import overlays, segmentations, views, volumes
 from ildslicer.model_picker import model_path
@@ -79,7 +80,7 @@ class Analysis:
 
 def _store(result: jobs.Result, case: RadiographCase, name: str) -> None:
     def outline(labels: sitk.Image, segments: segmentations.Segments, what: str, node: Any) -> Any:
-        node = segmentations.segmentation_from_labels(labels, segments, f"{name}: {what}", node)
+        node = segmentations.segmentation_from_labels(labels, segments, f"{name} - {what}", node)
         views.restrict_to(node, VIEWS)
         return node
 
@@ -88,10 +89,10 @@ def _store(result: jobs.Result, case: RadiographCase, name: str) -> None:
         # The correction belongs to pixels, so it follows them to their new size.
         labels = segmentations.labels_from_segmentation(case.corrected_lungs, case.image)
         outline(Grid.of(result.image).image(labels), lungs, _("corrected lung fields"), case.corrected_lungs)
-    case.image = volumes.volume_from_image(result.image, f"{name}: {_('upright')}", case.image)
+    case.image = volumes.volume_from_image(result.image, f"{name} - {_('upright')}", case.image)
     low, high = result.window
     views.set_window(case.image, high - low, (high + low) / 2)
-    case.probability = volumes.volume_from_image(result.probability, f"{name}: {_('probability')}", case.probability)
+    case.probability = volumes.volume_from_image(result.probability, f"{name} - {_('probability')}", case.probability)
     table = overlays.colour_table("ILD probability", np.column_stack([result.colours, np.ones(len(result.colours))]))
     overlays.colour_by(case.probability, table, 0, 1, _("Probability"), "%.2f")
     case.lungs = outline(result.lungs, lungs, _("lung fields"), case.lungs)
@@ -105,12 +106,22 @@ def _store(result: jobs.Result, case: RadiographCase, name: str) -> None:
         present = np.flatnonzero(np.bincount(sitk.GetArrayViewFromImage(result.reference).ravel())[1:]) + 1
         shown = {grade: grades()[grade] for grade in present.tolist()}
         case.reference = outline(result.reference, shown, _("reference"), case.reference)
-        case.reference.GetDisplayNode().SetSliceIntersectionThickness(2)
+        _fill_beside_the_map(case.reference)
     labels = sitk.GetArrayViewFromImage(result.regions)[0]
     case.boxes = [_box(inside, result.regions) for inside in (labels > 0, *(labels == number for number in regions))]
     mark_as_results(case.image, case.probability, case.lungs, case.regions, case.reference)
     case.pose = list(result.pose)
     case.summary = result.summary
+
+
+def _fill_beside_the_map(reference: Any) -> None:
+    """Over the map it stays an outline, because a fill would change the map's colours."""
+    views.restrict_to(reference, [MAP_VIEW])
+    if reference.GetNumberOfDisplayNodes() == 1:
+        filled = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationDisplayNode")
+        filled.SetViewNodeIDs([f"vtkMRMLSliceNode{REFERENCE_VIEW}"])
+        filled.SetOpacity2DFill(0.25)
+        reference.AddAndObserveDisplayNodeID(filled.GetID())
 
 
 def _box(inside: np.ndarray, image: sitk.Image) -> list[float] | None:

@@ -17,7 +17,7 @@ def _is_picture(volume: Any) -> bool:
 
 class InputPanel(Panel):
     def __init__(self, module: ModuleWidget, analysis: Analysis) -> None:
-        super().__init__(module, "Input.ui")
+        super().__init__(module, "ILDRadiographCADInput.ui")
         self._settings = analysis.settings
         self._seen: set[str] = set()
         self.bind(self.ui.radiographSelector, self._settings, "radiograph", then=lambda: self.jobs.say(""))

@@ -15,7 +15,7 @@ from ildslicer.panel import Panel, show_text
 
 class OptionsPanel(Panel):
     def __init__(self, module: ModuleWidget, analysis: Analysis) -> None:
-        super().__init__(module, "Options.ui")
+        super().__init__(module, "ILDRadiographCADOptions.ui")
         self._analysis, self._case = analysis, analysis.case
         self.editor = MaskEditor(self.ui.editorFrame.layout())
         self._models = ModelPicker(self, "radiograph", shipped_models(), then=self._analyse_again)
@@ -56,7 +56,7 @@ class OptionsPanel(Panel):
             self._analysis.run()
             return
         if not case.corrected_lungs:
-            name = f"{self._analysis.settings.radiograph.GetName()}: {_('corrected lung fields')}"
+            name = f"{self._analysis.settings.radiograph.GetName()} - {_('corrected lung fields')}"
             case.corrected_lungs = segmentations.copy_segmentation(case.lungs, name)
             views.restrict_to(case.corrected_lungs, VIEWS)
         case.given_lungs = case.corrected_lungs

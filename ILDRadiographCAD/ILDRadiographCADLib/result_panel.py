@@ -18,7 +18,7 @@ from ildslicer.volumes import value_at
 
 class ResultPanel(Panel):
     def __init__(self, module: ModuleWidget, analysis: Analysis) -> None:
-        super().__init__(module, "Result.ui")
+        super().__init__(module, "ILDRadiographCADResult.ui")
         self._analysis, self._settings, self._case = analysis, analysis.settings, analysis.case
         self._display = Display(self._settings, self._case)
         self._cursor = VTKObservationMixin()
@@ -30,7 +30,7 @@ class ResultPanel(Panel):
         prepare_table(self.ui.regionTable, [_("Region"), _("Mean probability"), _("Area (cm²)")])
         self.ui.regionTable.connect("cellClicked(int,int)", self._on_row)
         self.ui.exportButton.connect("clicked()", self._export)
-        module.add_shortcut("o", self.ui.mapBox.toggle, lambda: self._case.has_result and self.widget.visible)
+        module.add_shortcut("o", self.ui.mapBox.toggle, lambda: self._case.has_result and not self.widget.isHidden())
 
     def enter(self) -> None:
         crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")

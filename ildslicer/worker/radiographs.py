@@ -20,7 +20,9 @@ def radiograph_from_scene(snapshot: Snapshot, spacing_mm: tuple[float, float] | 
     if not (file and (snapshot.dicom_file or file.suffix.lower() in PICTURE_SUFFIXES)):
         return in_scene
     loaded, now = grid_in_itk(file, in_scene.input_grid.shape), in_scene.input_grid
-    is_resized = not np.allclose(loaded.spacing[:2], [now.spacing[axis] for axis in now.axes], rtol=1e-3)
+    is_resized = in_scene.has_spacing and not np.allclose(
+        loaded.spacing[:2], [now.spacing[axis] for axis in now.axes], rtol=1e-3
+    )
     if not snapshot.dicom_file:
         return in_scene if is_resized or spacing_mm else replace(in_scene, has_spacing=False)
     in_file = read_radiograph(file, (now.spacing[now.axes[0]], now.spacing[now.axes[1]]) if is_resized else spacing_mm)

@@ -67,6 +67,8 @@ class qSlicerLayoutManager(StandIn, QObject):
         self._description = description
         for view in self.views.values():
             view.setParent(None)
+        for kind, tag in self.views:
+            self._scene.GetSingletonNode(tag, kind).SetMappedInLayout(False)
         self._page.deleteLater()
         self._page.hide()
         self._page = QWidget()
@@ -92,4 +94,5 @@ class qSlicerLayoutManager(StandIn, QObject):
             return QWidget()
         if (kind, tag) not in self.views:
             self.views[kind, tag] = WIDGETS[kind](self._scene.GetSingletonNode(tag, kind), self._application_logic)
+        self._scene.GetSingletonNode(tag, kind).SetMappedInLayout(True)
         return self.views[kind, tag]

@@ -1,0 +1,138 @@
+"""What a click in the Slicer modules costs, beside the same library call in a warm process.
+
+    python Testing/benchmarks/buttons.py [--runs 3] [--small]
+
+A click is timed in the test host from the press until the result is in the scene and the panel, without the first
+repaint, which the host does in software. Its input is new each time, so the worker has nothing to reuse. The library
+call starts from uncompressed files, and ends with the images that the module shows. Both run on generated phantoms.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from Testing.slicerhost import CHECKOUT, faults, module_folders
+from Testing.slicerhost.application import start
+from Testing.slicerhost.user import User
+
+STARTUP = """
+import sys, time
+from Testing.slicerhost import module_folders
+from Testing.slicerhost.application import start
+app = start([], main_window=False)
+before, began = set(sys.modules), time.perf_counter()
+for folder in module_folders():
+    app.moduleManager().load_folder(folder)
+new = {name.partition(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names)
+print(f"Slicer's start: {1000 * (time.perf_counter() - began):.0f} ms for all modules; imports {', '.join(sorted(new))}")
+"""
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def resized(image: sitk.Image, size: tuple[int, ...]) -> sitk.Image:
+    spacing = [
+        step * (old - 1) / (new - 1) for step, old, new in zip(image.GetSpacing(), image.GetSize(), size, strict=True)
+    ]
+    return sitk.Resample(
+        image, size, outputOrigin=image.GetOrigin(), outputSpacing=spacing, useNearestNeighborExtrapolator=True
+    )
+
+
+def race(name: str, library: Callable[[], object], module: Any, button: Any, nodes: list[Any], runs: int) -> None:
+    longest_pause = 0.0
+
+    def click() -> None:
+        nonlocal longest_pause
+        longest_pause = seconds(button.click)
+        while module.jobs.is_busy:
+            time.sleep(0.002)
+            longest_pause = max(longest_pause, seconds(app.processEvents))
+        app.processEvents()
+
+    calls, clicks = [], []
+    for _ in range(runs + 1):
+        for node in nodes:
+            node.GetImageData().Modified()
+        user.settle()
+        calls.append(seconds(library))
+        clicks.append(seconds(click))
+        assert not module.jobs.message.text, module.jobs.message.text
+    call, clicked = statistics.median(calls[1:]), statistics.median(clicks[1:])
+    print(f"{name}: library {call:.2f} s, click {clicked:.2f} s, ratio {clicked / call:.2f} (target 1.2 or less)")
+    print(f"  the longest that the window did not respond: {longest_pause:.2f} s")
+
+
+def radiograph(folder: Path, side: int, runs: int) -> None:
+    import slicer
+
+    from ildcad.io.radiographs import read_radiograph
+    from ildcad.radiograph.detection import detect
+    from ildcad.simulation.radiograph import phantom_patient
+
+    sitk.WriteImage(resized(phantom_patient(voxel_mm=1.9).radiograph, (side, side)), file := folder / "chest.nrrd")
+    module = user.open_module("ILDRadiographCAD")
+    node = slicer.util.loadVolume(str(file))
+    button = module.inputs.ui.analyzeButton
+    race(f"Analyze, {side} x {side}", lambda: detect(read_radiograph(file)), module, button, [node], runs)
+
+    def slide(value: float) -> None:
+        module.results.ui.thresholdSlider.value = value
+        app.processEvents()
+
+    steps = [seconds(lambda step=step: slide(step / 50)) for step in range(20)]
+    print(f"  a step of the threshold slider: {1000 * statistics.median(steps):.1f} ms, with no job")
+
+
+def serial_ct(folder: Path, size: tuple[int, ...], runs: int) -> None:
+    import slicer
+
+    from ildcad.io.ct import read_ct
+    from ildcad.simulation.pairs import phantom_pair
+    from ildcad.threads import map_threads
+    from ildcad.workflows.compare import compare_scans
+
+    pair, files = phantom_pair("progression"), [folder / "baseline.nrrd", folder / "followup.nrrd"]
+    for image, file in zip((pair.baseline, pair.followup), files, strict=True):
+        sitk.WriteImage(resized(image, size), file)
+    module = user.open_module("ILDProgression")
+    settings = module.comparing.settings
+    settings.baseline, settings.followup = nodes = [slicer.util.loadVolume(str(file)) for file in files]
+
+    def library() -> object:
+        comparison = compare_scans(*map_threads(read_ct, files))
+        return comparison.summary(), comparison.pair.registered(), comparison.change_map()
+
+    race(f"Compare, {' x '.join(map(str, size))}", library, module, module.inputs.ui.compareButton, nodes, runs)
+    print(f"  moving a section: {seconds(lambda: (module.verdicts.ui.moveButton.click(), module.wait())):.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=3, help="timed runs, after one that warms both sides")
+    parser.add_argument("--small", action="store_true", help="use smaller images than the papers'")
+    parser.add_argument("--only", choices=("analyze", "compare"))
+    arguments = parser.parse_args()
+    subprocess.run([sys.executable, "-c", STARTUP], cwd=CHECKOUT, check=True)
+    app = start(module_folders())
+    faults.watch()
+    user = User(app)
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.only != "compare":
+            radiograph(Path(scratch), 1500 if arguments.small else 3000, arguments.runs)
+        if arguments.only != "analyze":
+            serial_ct(Path(scratch), (320, 320, 200) if arguments.small else (512, 512, 450), arguments.runs)

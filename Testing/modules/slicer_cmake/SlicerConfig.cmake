@@ -1,0 +1,22 @@
+# Stands in for a Slicer build tree: lays out the listed files as a built extension holds them.
+set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/Nothing.cmake)
+set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
+set(Slicer_EXTENSION_CPACK ${Slicer_USE_FILE})
+
+foreach(key HOMEPAGE CONTRIBUTORS DESCRIPTION ICONURL SCREENSHOTURLS DEPENDS)
+  file(APPEND ${CMAKE_BINARY_DIR}/extension.txt "${key}=${EXTENSION_${key}}\n")
+endforeach()
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(given "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  if(given_UNPARSED_ARGUMENTS OR NOT given_NAME)
+    message(FATAL_ERROR "Slicer's macro does not take: ${ARGN}")
+  endif()
+  foreach(file IN LISTS given_SCRIPTS given_RESOURCES)
+    set(target ${CMAKE_BINARY_DIR}/qt-scripted-modules/${file})
+    if(EXISTS ${target})
+      message(FATAL_ERROR "All modules share one folder, so two cannot both have ${file}")
+    endif()
+    configure_file(${file} ${target} COPYONLY)
+  endforeach()
+endfunction()
