@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ildcad.ct.components import components, share_in, touching
+from ildcad.ct.components import Parts, touching
 from ildcad.ct.filters import dilate, erode
 from ildcad.io.grid import Grid
 
@@ -24,8 +24,8 @@ def air_in_body(hu: np.ndarray, grid: Grid) -> np.ndarray:
         is_hit = solid.any(axis, keepdims=True)
         sides += is_hit & (place > solid.argmax(axis, keepdims=True))
         sides += is_hit & (place[::-1] > np.flip(solid, axis).argmax(axis, keepdims=True))
-    numbers, sizes = components(air & ~outside_field_of_view(hu, grid), in_plane=True)
-    return (share_in(numbers, sizes, sides >= 3) > 0.7)[numbers]
+    pockets = Parts(air & ~outside_field_of_view(hu, grid), in_plane=True)
+    return pockets.mask(pockets.share_in(sides >= 3) > 0.7)
 
 
 def outside_field_of_view(hu: np.ndarray, grid: Grid) -> np.ndarray:
@@ -41,19 +41,20 @@ def lung_parts(air: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
     # A thick slice blurs the diaphragm away, so parts are told apart at a stricter threshold.
     strict = min(AERATED_HU - 50, (np.median(hu[air][::7]) + AERATED_HU) / 2 + 50) if air.any() else AERATED_HU
     core = air & (hu < strict)
-    numbers, sizes = components(core)
+    parts = Parts(core)
+    sizes = parts.sizes
     inner = erode(core, 1.01 * max(grid.spacing[:2]), (*grid.spacing[:2], np.inf))
-    inner_share = share_in(numbers, sizes, inner)
-    gas_share = share_in(numbers, sizes, inner & (hu < GAS_HU)) / np.maximum(inner_share, 1e-6)
+    inner_share = parts.share_in(inner)
+    gas_share = parts.share_in(inner & (hu < GAS_HU)) / np.maximum(inner_share, 1e-6)
     scores = sizes * inner_share * ((gas_share < 0.85) | (sizes * grid.voxel_ml > 1000))
     if not scores.any():
         return np.zeros_like(air)
     main = scores.argmax()
     is_lung = (scores > 0.01 * scores[main]) & (gas_share < gas_share[main] + 0.4)
     if len(hu) > 1:
-        levels = np.cumsum((numbers == main).sum(axis=(1, 2)))
+        levels = np.cumsum(parts.one(main).sum(axis=(1, 2)))
         above_base = np.arange(len(hu))[:, None, None] >= np.searchsorted(levels, 0.2 * levels[-1])
-        is_lung &= share_in(numbers, sizes, above_base) > 0.25
-    kept = is_lung[numbers]
-    other = core & ~kept & (sizes * inner_share > 20)[numbers]
+        is_lung &= parts.share_in(above_base) > 0.25
+    kept = parts.mask(is_lung)
+    other = parts.mask(~is_lung & (sizes * inner_share > 20))
     return touching(air & ~dilate(other, 1.01 * max(grid.spacing), grid.spacing) | kept, kept)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from ildcad.ct.components import components, share_in, touching
+from ildcad.ct.components import Parts, touching
 from ildcad.ct.filters import bounding_box, dilate
 from ildcad.io.grid import Grid
 
@@ -26,14 +25,16 @@ class Airways:
 def find_airways(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> Airways:
     """Find the trachea, and grow it at the highest threshold that does not leak (paper, section III.C)."""
     mask = np.zeros_like(air)
-    trachea = _trachea(air, lungs, hu, grid)
+    trachea = _trachea(air, lungs, hu, grid) if len(hu) > 1 and lungs.any() else None
     if trachea is None:
         return Airways(mask, None)
     end = np.percentile(np.argwhere(trachea), (2, 50, 50), axis=0).diagonal()
     low, high = (np.maximum(end + np.divide(reach, grid.spacing[::-1]), 0).astype(int) for reach in REACH_MM)
     box = (slice(low[0], None), slice(low[1], high[1]), slice(low[2], high[2]))
     # The brightest neighbour seals a wall that is thinner than a voxel.
-    sealed = ndimage.maximum_filter(hu[box], size=(1, 2, 2))
+    sealed = hu[box].copy()
+    sealed[:, 1:] = np.maximum(sealed[:, 1:], sealed[:, :-1])
+    sealed[..., 1:] = np.maximum(sealed[..., 1:], sealed[..., :-1])
     grown = seed = trachea[box]
     for threshold_hu in range(-960, -640, 30):
         trial = touching((sealed < threshold_hu) | seed, seed)
@@ -47,39 +48,28 @@ def find_airways(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid)
 def _trachea(air: np.ndarray, lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray | None:
     """The largest tube of small, dark, separate cross-sections, high between the lungs."""
     box = bounding_box(lungs, 0, grid.spacing)
-    if len(hu) == 1:
-        return None
-    numbers, sizes = components(air, in_plane=True)
-    area_mm2 = sizes * np.prod(grid.spacing[:2])
+    pockets = Parts(air, in_plane=True)
+    area_mm2 = pockets.sizes * np.prod(grid.spacing[:2])
     fits = (area_mm2 > TRACHEA_AREA_MM2[0]) & (area_mm2 < TRACHEA_AREA_MM2[1])
-    fits &= share_in(numbers, sizes, hu < -880) > 0.25
-    candidates = fits[numbers]
+    candidates = pockets.mask(fits & (pockets.share_in(hu < -880) > 0.25))
     candidates[: max(0, (box[0].start + box[0].stop) // 2)] = False
     candidates[:, : box[1].start] = False
     candidates[:, (box[1].start + 5 * box[1].stop) // 6 :] = False  # further back lies the gap above the couch
     candidates[box[0].stop + int(20 / grid.spacing[2]) :] = False
-    numbers, sizes = components(candidates)
-    for number, extent in enumerate(ndimage.find_objects(numbers), 1):
-        if (extent[0].stop - extent[0].start) * grid.spacing[2] < 15:
-            sizes[number] = 0
-    return numbers == sizes.argmax() if sizes.any() else None
+    tubes = Parts(candidates)
+    sizes = tubes.sizes * (tubes.slice_counts() * grid.spacing[2] >= 15)
+    return tubes.one(sizes.argmax()) if sizes.any() else None
 
 
 def _carina(airways: np.ndarray, grid: Grid) -> tuple[float, ...] | None:
     """Follow the trachea down to the last slice before it parts into two bronchi, side by side, for good."""
-    numbers, sizes = components(airways, in_plane=True)
-    is_wide = sizes * np.prod(grid.spacing[:2]) > 20
     for level in range(np.flatnonzero(airways.any(axis=(1, 2)))[-1], 0, -1):
-        if is_wide[np.unique(numbers[level - 1])].sum() < 2:
+        if len(Parts(airways[level - 1 : level]).sizes) < 2:
             continue
-        below, volumes = components(airways[:level])
-        parts = [
-            part for part in np.unique(below[-1][is_wide[numbers[level - 1]]]) if volumes[part] * grid.voxel_ml > 0.25
-        ]
-        if len(parts) < 2:
-            continue
-        centres = np.array([np.argwhere(below[-1] == part).mean(axis=0) for part in parts])
-        if np.ptp(centres[:, 1]) * grid.spacing[0] > 10:
+        below = Parts(airways[:level])
+        tops = (below.one(number)[-1] for number in np.flatnonzero(below.sizes * grid.voxel_ml > 0.2))
+        centres = np.array([np.argwhere(top).mean(axis=0) for top in tops if top.any()])
+        if len(centres) > 1 and np.ptp(centres[:, 1]) * grid.spacing[0] > 10:
             row, column = (centres[centres[:, 1].argmin()] + centres[centres[:, 1].argmax()]) / 2
             return tuple(grid.point((column, row, level - 0.5)).tolist())
     return None

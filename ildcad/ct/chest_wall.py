@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ildcad.ct.components import components, share_in, touching
+from ildcad.ct.components import Parts, touching
 from ildcad.ct.filters import bounding_box, close, dilate
 from ildcad.ct.sides import RIGHT
 from ildcad.ct.surfaces import hull_distances, thin_plate
@@ -134,13 +134,13 @@ def _effusion(dense: np.ndarray, lung: np.ndarray, hu: np.ndarray, grid: Grid) -
     """Fluid lies in a long layer behind the lung, and is evenly a little denser than water."""
     if dense.sum() * grid.voxel_ml < 40:
         return np.zeros_like(dense)
-    numbers, sizes = components(dense)
+    parts = Parts(dense)
     _, rows, _ = bounding_box(lung | dense, 0, grid.spacing)
     is_back = np.arange(hu.shape[1])[:, None] > rows.start + 0.65 * (rows.stop - rows.start)
-    is_fluid = (sizes * grid.voxel_ml > 40) & (share_in(numbers, sizes, is_back) > 0.9)
+    is_fluid = (parts.sizes * grid.voxel_ml > 40) & (parts.share_in(is_back) > 0.9)
     for number in np.flatnonzero(is_fluid):
-        part = numbers == number
+        part = parts.one(number)
         low, middle, high = np.percentile(hu[part], (30, 55, 80))
         is_long = part.any(axis=(1, 2)).sum() * grid.spacing[2] > 80
         is_fluid[number] = is_long and FLUID_HU[0] < middle < FLUID_HU[1] and high - low < 50
-    return is_fluid[numbers]
+    return parts.mask(is_fluid)

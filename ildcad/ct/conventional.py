@@ -7,7 +7,7 @@ import numpy as np
 from ildcad.ct.aerated import AERATED_HU, air_in_body, lung_parts
 from ildcad.ct.airways import Airways, find_airways
 from ildcad.ct.chest_wall import find_subpleural
-from ildcad.ct.components import components, fill_holes, touching
+from ildcad.ct.components import Parts, fill_holes, touching
 from ildcad.ct.filters import blur, bounding_box, close, dilate, erode
 from ildcad.ct.sides import LEFT, RIGHT, split_sides
 from ildcad.errors import InputError
@@ -34,7 +34,7 @@ def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False)
     """Grow the lungs, remove the airways, split right from left, close, fill, and reach out to the chest wall."""
     air = air_in_body(hu, grid)
     aerated = lung_parts(air, hu, grid)
-    airways = find_airways(air, aerated, hu, grid) if aerated.any() else Airways(aerated, None)
+    airways = find_airways(air, aerated, hu, grid)
     is_free = ~dilate(airways.mask, 1, VOXELS)
     aerated = _with_partly_aerated(aerated & is_free, is_free, hu)
     if not _holds_ball(aerated, 8 if len(hu) == 1 else 14, grid):
@@ -44,8 +44,8 @@ def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False)
 
     def complete(side: int) -> tuple[tuple[slice, ...], np.ndarray]:
         box = bounding_box(sides == side, 60, grid.spacing)
-        numbers, sizes = components(sides[box] == side)
-        lung = close((sizes > 0.02 * sizes.max())[numbers], CLOSING_MM, grid.spacing)
+        parts = Parts(sides[box] == side)
+        lung = close(parts.mask(parts.sizes > 0.02 * parts.sizes.max()), CLOSING_MM, grid.spacing)
         if not is_coronal and _holds_ball(lung, 8, grid):
             found = find_subpleural(lung, hu[box], grid.cropped(box), side)
             fluid[box][found.fluid] = True
@@ -54,7 +54,7 @@ def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False)
             if found.dense.any():
                 near = bounding_box(found.dense, 2 * CLOSING_MM, grid.spacing)
                 lung[near] = close(lung[near] | found.dense[near], CLOSING_MM / 2, grid.spacing)
-        return box, fill_holes(lung) & np.isin(sides[box], (0, side)) & ~airways.mask[box]
+        return box, fill_holes(lung) & (sides[box] != RIGHT + LEFT - side) & ~airways.mask[box]
 
     volumes = {side: np.count_nonzero(sides == side) for side in (RIGHT, LEFT)}
     present = [side for side, volume in volumes.items() if volume > 0.03 * max(volumes.values())]

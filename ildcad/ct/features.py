@@ -10,7 +10,7 @@ from ildcad.ct.filters import blur, bounding_box, reduce
 from ildcad.ct.sampling import NEAREST
 from ildcad.io.grid import Grid
 
-CONTRAST_FLOOR_HU = 12.0
+CONTRAST_FLOOR_HU = 20.0
 """Local contrast well below this is noise, and is not amplified."""
 
 
@@ -46,11 +46,11 @@ def feature_pyramid(
     box = bounding_box(lung, 2 * scales_mm[0], grid.spacing)
     grid, mask = grid.cropped(box), lung[box].astype(np.float32)
     # The outermost voxels are part chest wall, and would outshine the vessels.
-    weight = (blur(mask, 0.6 * np.minimum(grid.spacing, 3), grid.spacing) > 0.9).astype(np.float32)
+    weight = (blur(mask, 0.6 * np.minimum(grid.spacing, 3), grid.spacing) > 0.7).astype(np.float32)
     weighted = np.minimum(hu[box], 0) * weight
     pyramid, blurred_mm = [], 0.3 * np.array(grid.spacing)
     for scale_mm in scales_mm[::-1]:
-        wanted_mm = np.maximum(0.6 * scale_mm, 0.35 * np.array(other.spacing))
+        wanted_mm = np.maximum(0.45 * scale_mm, 0.35 * np.array(other.spacing))
         extra_mm = np.sqrt(np.maximum(wanted_mm**2 - blurred_mm**2, 0))
         weighted, weight, mask = (blur(part, extra_mm, grid.spacing) for part in (weighted, weight, mask))
         blurred_mm = np.maximum(blurred_mm, wanted_mm)

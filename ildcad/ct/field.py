@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from ildcad.ct.filters import blur
 from ildcad.ct.sampling import LINEAR, sample_points, warp_rows
 from ildcad.io.grid import Grid
+from ildcad.separable import along_each_axis, linear_weights
 from ildcad.threads import map_threads
 
 
@@ -43,11 +44,18 @@ def sample(values: np.ndarray, grid: Grid, points: np.ndarray) -> np.ndarray:
     )
 
 
+def places_on(grid: Grid, target: Grid) -> list[np.ndarray]:
+    """Where the voxels of ``target`` lie on another grid, as continuous indices along z, y and x."""
+    return [(target.axis(axis) - grid.origin[axis]) / grid.spacing[axis] for axis in (2, 1, 0)]
+
+
 def resample(values: np.ndarray, grid: Grid, target: Grid, order: int = LINEAR) -> np.ndarray:
-    """A scalar volume on another grid, continued past its edges."""
-    low, high = corners(target)
-    ends = Grid.at(low, np.maximum(high - low, 1), np.full(3, 2))
-    return Field(np.zeros((2, 2, 2, 3), np.float32), ends).warp(values, grid, target, order)
+    """A scalar volume on another grid, continued past its edges: nearest, or linear in float32."""
+    axes = list(zip(places_on(grid, target), grid.shape, strict=True))
+    if order == LINEAR:
+        return along_each_axis(values, [linear_weights(places, length) for places, length in axes])
+    z, y, x = (np.clip(np.rint(places), 0, length - 1).astype(int) for places, length in axes)
+    return values[z[:, None], y].take(x, axis=2)
 
 
 @dataclass(frozen=True)
@@ -113,13 +121,15 @@ class Field:
         stored = np.ascontiguousarray(stored, None if stored.dtype in (np.uint8, np.int16) else np.float32).view()
         stored.flags.writeable = False  # so that one compiled version serves both
         nodes = self.positions_in(source)
-        z, y, x = ((target.axis(axis) - self.grid.origin[axis]) / self.grid.spacing[axis] for axis in (2, 1, 0))
+        z, y, x = (places.astype(np.float32) for places in places_on(self.grid, target))
+        margin = np.inf if np.isnan(outside) else 0.501
+        box = np.array([np.full(3, -margin), np.add(source.size, margin - 1)], np.float32)
         result = np.empty(target.shape, values.dtype)
         step = max(1, 2**19 // (len(y) * len(x)))
 
         def fill(start: int) -> None:
             part = np.empty((len(z[start : start + step]), len(y), len(x)), np.float32)
-            warp_rows(stored, nodes, z[start : start + step], y, x, order, float(outside), part)
+            warp_rows(stored, nodes, (z[start : start + step], y, x), order, box, float(outside), part)
             if result.dtype.kind in "iu":
                 np.clip(np.rint(part, out=part), np.iinfo(result.dtype).min, np.iinfo(result.dtype).max, out=part)
             result[start : start + step] = part

@@ -1,5 +1,6 @@
 """Fast filters on volumes. Arrays run z, y, x; ``spacing`` runs x, y, z as in ``Grid``."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -74,12 +75,15 @@ def _sweep(source: np.ndarray, taps: np.ndarray, stride: int, take_least: bool, 
 
 
 def _separable(values: np.ndarray, taps: Sequence[np.ndarray], take_least: bool) -> np.ndarray:
-    result = np.array(values, np.float32, order="C")
+    source = np.require(values, np.float32, "CW")
+    result = np.empty_like(source) if source is values else source
     for axis, axis_taps in enumerate(taps):
         if len(axis_taps) > 1 and values.shape[axis] > 1:
-            rows = result.reshape(int(np.prod(values.shape[:axis])), -1)
-            _sweep(rows, axis_taps.astype(np.float32), rows.shape[1] // values.shape[axis], take_least, rows)
-    return result
+            shape = (math.prod(values.shape[:axis]), -1)
+            stride = math.prod(values.shape[axis + 1 :])
+            _sweep(source.reshape(shape), axis_taps.astype(np.float32), stride, take_least, result.reshape(shape))
+            source = result
+    return result if source is result else source.copy()
 
 
 def blur(values: np.ndarray, sigma_mm: float | np.ndarray, spacing: Sequence[float]) -> np.ndarray:

@@ -5,6 +5,7 @@ import SimpleITK as sitk
 
 from ildcad.compiled import kernel
 from ildcad.ct.aerated import AERATED_HU
+from ildcad.ct.field import places_on
 from ildcad.ct.filters import blur, bounding_box, dilate, slabs
 from ildcad.ct.sides import LEFT, RIGHT
 from ildcad.io.grid import Grid
@@ -19,8 +20,7 @@ def fine_labels(labels: np.ndarray, hu: np.ndarray, grid: Grid, image: sitk.Imag
     right, left = (blur(labels == side, sigma_mm, grid.spacing) for side in (RIGHT, LEFT))
     dense = dilate((labels > 0) & (hu > AERATED_HU), 1.01 * max(grid.spacing[:2]), grid.spacing)
     maps = np.stack([right + left, left - right, blur(~dense, sigma_mm, grid.spacing)], axis=2)
-    z, y, x = ((fine.axis(axis) - grid.origin[axis]) / grid.spacing[axis] for axis in (2, 1, 0))
-    z, y, x = (np.clip(place, 0, length - 1) for place, length in zip((z, y, x), grid.shape, strict=True))
+    z, y, x = (np.clip(at, 0, length - 1) for at, length in zip(places_on(grid, fine), grid.shape, strict=True))
     values, result = sitk.GetArrayViewFromImage(image), np.zeros(fine.shape, np.uint8)
     map_threads(lambda slab: _decide(maps, z[slab], y, x, values[slab], result[slab]), slabs(len(z)))
     return fine.image(result)

@@ -58,10 +58,13 @@ def measure_alignment(first: Features, second: Features, field: Field, grid: Gri
         sums = values.sum(axis=(1, 2), keepdims=True) * np.prod(grid.spacing[:2])
         return blur(sums, SLAB_SIGMA_MM, grid.spacing).ravel()
 
-    # Where little is left to judge by, as at the lungs' tips, the score leans on that of the levels around.
     shared, power = per_level(unchanged * a * b), per_level(unchanged * (a * a + b * b) / 2)
+    # At the lungs' tips there is little to judge by, so the score leans on that of the levels around.
     wide_shared, wide_power = (blur(sums[:, None, None], 30, grid.spacing).ravel() for sums in (shared, power))
     vessels = (shared + 300 * (wide_shared + 70) / (wide_power + 100)) / (power + 300)
+    # Where nearly all has changed, even the rest is suspect, so less is asked of it.
+    unchanged_share = (per_level(unchanged) + 100) / (per_level(mask_a * mask_b) + 200)
+    vessels += np.interp(unchanged_share, (0.08, 0.28), (0.4, 0))
     dice = (2 * per_level(np.minimum(mask_a, mask_b)) + 500) / (per_level(mask_a + mask_b) + 500)
     vessels = np.ones_like(dice) if 1 in grid.size else np.clip(vessels, 0, 1)
     return Alignment(grid.axis(2), vessels, np.clip((dice - 0.5) / 0.4, 0, 1))

@@ -24,10 +24,10 @@ from ildcad.threads import map_threads
 
 METHODS = ("fast", "paper")
 STAGES = [
-    Stage(9.0, steps=8, stiffness=3.0),
-    Stage(5.5, steps=8, stiffness=2.0),
-    Stage(3.2, steps=6, stiffness=1.5, outline_weight=4, outline_scale=0.5),
-    Stage(1.9, steps=4, stride=3, stiffness=1.5, outline_weight=2, outline_scale=0.3),
+    Stage(9.0, steps=6, stiffness=2.0, outline_weight=16),
+    Stage(5.5, steps=6, stiffness=1.0, outline_weight=16),
+    Stage(3.2, steps=5, stiffness=0.5, outline_weight=8, outline_scale=0.6),
+    Stage(1.8, steps=3, stride=3, stiffness=0.5, outline_weight=4, outline_scale=0.4),
 ]
 
 

@@ -1,7 +1,11 @@
-"""Interpolation kernels. A position is a continuous x, y, z index; past an array's edge its last value holds."""
+"""Interpolation kernels. A position is a continuous x, y, z index; past an array's edge its last value holds.
+
+Indices are unsigned throughout, since numba tests every signed one for wrapping round.
+"""
 
 import numba
 import numpy as np
+from numpy import float32, int32, uint64
 
 from ildcad.compiled import kernel
 
@@ -11,109 +15,150 @@ inlined = numba.njit(forceinline=True, fastmath={"contract"}, error_model="numpy
 
 
 @inlined
-def _cell(position: float, length: int) -> tuple[np.uint64, np.uint64, np.float32]:
-    """The two indices round a position, and the second one's weight. Unsigned indices need no test for wrapping."""
-    held = min(max(np.float32(position), np.float32(0)), np.float32(length - 1))
-    low = np.uint64(np.int32(held))
-    return low, min(low + np.uint64(1), np.uint64(length - 1)), held - np.float32(np.int32(held))
+def _cell(position: float, length: int) -> tuple[int32, float32]:
+    """The index below a position, and the weight of the one above. Both are in range, unless the length is 1."""
+    held = min(max(float32(position), float32(0)), float32(length - 1))
+    low = int32(min(held, float32(max(length - 2, 0))))
+    return low, held - float32(low)
 
 
 @inlined
-def _linear(values: np.ndarray, px: float, py: float, pz: float, channel: int) -> np.float32:
-    depth, rows, columns, _ = values.shape
-    (x0, x1, right), (y0, y1, back), (z0, z1, up) = _cell(px, columns), _cell(py, rows), _cell(pz, depth)
-    left = np.float32(1) - right
-    a = left * np.float32(values[z0, y0, x0, channel]) + right * np.float32(values[z0, y0, x1, channel])
-    b = left * np.float32(values[z0, y1, x0, channel]) + right * np.float32(values[z0, y1, x1, channel])
-    c = left * np.float32(values[z1, y0, x0, channel]) + right * np.float32(values[z1, y0, x1, channel])
-    d = left * np.float32(values[z1, y1, x0, channel]) + right * np.float32(values[z1, y1, x1, channel])
+def _steps(shape: tuple, channels: int) -> tuple[uint64, uint64, uint64]:
+    """How far apart neighbours along x, y and z lie in the flat array: 0 where there is no neighbour."""
+    depth, rows, columns = shape[0], shape[1], shape[2]
+    return (
+        uint64(channels * (columns > 1)),
+        uint64(channels * columns * (rows > 1)),
+        uint64(channels * columns * rows * (depth > 1)),
+    )
+
+
+@inlined
+def _linear(flat: np.ndarray, at: uint64, steps: tuple, right: float32, back: float32, up: float32) -> float32:
+    (dx, dy, dz), left = steps, float32(1) - right
+    a = left * float32(flat[at]) + right * float32(flat[at + dx])
+    b = left * float32(flat[at + dy]) + right * float32(flat[at + dy + dx])
+    c = left * float32(flat[at + dz]) + right * float32(flat[at + dz + dx])
+    d = left * float32(flat[at + dz + dy]) + right * float32(flat[at + dz + dy + dx])
     low, high = a + back * (b - a), c + back * (d - c)
     return low + up * (high - low)
+
+
+@inlined
+def _catmull_rom(t: float32) -> tuple[float32, float32, float32, float32]:
+    half, rest = float32(0.5), float32(1) - t
+    before, after = -half * t * rest * rest, -half * t * t * rest
+    return before, rest + after - before - before, t + before - after - after, after
+
+
+@inlined
+def _four(low: int32, length: int, step: int) -> tuple[uint64, uint64, uint64, uint64]:
+    last = length - 1
+    return (
+        uint64(max(low - 1, 0) * step),
+        uint64(low * step),
+        uint64(min(low + 1, last) * step),
+        uint64(min(low + 2, last) * step),
+    )
+
+
+@inlined
+def _cubic(
+    flat: np.ndarray, shape: tuple, x: int32, y: int32, z: int32, right: float32, back: float32, up: float32
+) -> float32:
+    depth, rows, columns = shape
+    (x0, x1, x2, x3), ys, zs = _four(x, columns, 1), _four(y, rows, columns), _four(z, depth, rows * columns)
+    wx, wy, wz = _catmull_rom(right), _catmull_rom(back), _catmull_rom(up)
+    a = b = c = d = float32(0)
+    for k in range(4):
+        for j in range(4):
+            at, weight = zs[k] + ys[j], wz[k] * wy[j]
+            a, b = a + weight * float32(flat[at + x0]), b + weight * float32(flat[at + x1])
+            c, d = c + weight * float32(flat[at + x2]), d + weight * float32(flat[at + x3])
+    return wx[0] * a + wx[1] * b + wx[2] * c + wx[3] * d
 
 
 @kernel
 def sample_points(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Linear samples, of shape (N, channels), from float32 values of shape (z, y, x, channels)."""
-    result = np.empty((len(positions), values.shape[3]), np.float32)
+    depth, rows, columns, channels = values.shape
+    flat, steps = values.ravel(), _steps(values.shape, channels)
+    result = np.empty((len(positions), channels), float32)
     for n in range(len(positions)):
-        for channel in range(values.shape[3]):
-            result[n, channel] = _linear(values, positions[n, 0], positions[n, 1], positions[n, 2], channel)
+        x, right = _cell(positions[n, 0], columns)
+        y, back = _cell(positions[n, 1], rows)
+        z, up = _cell(positions[n, 2], depth)
+        for channel in range(channels):
+            at = uint64(((z * rows + y) * columns + x) * channels + channel)
+            result[n, channel] = _linear(flat, at, steps, right, back, up)
     return result
 
 
 @kernel
-def _row_positions(nodes: np.ndarray, z: float, y: float, xs: np.ndarray, line: np.ndarray, row: np.ndarray) -> None:
-    """Interpolate one row of positions from those at the nodes: first down to a ``line`` of nodes, then along it."""
-    z0, z1, up = _cell(z, nodes.shape[0])
-    y0, y1, back = _cell(y, nodes.shape[1])
-    a, b, c, d = nodes[z0, y0].ravel(), nodes[z0, y1].ravel(), nodes[z1, y0].ravel(), nodes[z1, y1].ravel()
-    flat = line.ravel()
-    for n in range(len(flat)):
-        low, high = a[n] + back * (b[n] - a[n]), c[n] + back * (d[n] - c[n])
-        flat[n] = low + up * (high - low)
-    for x in range(len(xs)):
-        x0, x1, right = _cell(xs[x], len(line))
-        for axis in range(3):
-            row[x, axis] = line[x0, axis] + right * (line[x1, axis] - line[x0, axis])
+def _locate_row(
+    nodes: np.ndarray, z: float, y: float, xs: np.ndarray, shape: tuple, box: np.ndarray, work: tuple
+) -> None:
+    """Fill ``work`` with each voxel of a row's cell, its place in that cell, and whether it is outside a box.
+
+    The positions are interpolated from the nodes': first down to one line of nodes, then along it.
+    """
+    line, cells, shares, is_outside = work
+    (z0, up), (y0, back) = _cell(z, nodes.shape[0]), _cell(y, nodes.shape[1])
+    z1, y1 = min(z0 + 1, nodes.shape[0] - 1), min(y0 + 1, nodes.shape[1] - 1)
+    is_outside[:] = False
+    for axis in range(3):
+        for n in range(nodes.shape[2]):
+            low = nodes[z0, y0, n, axis] + back * (nodes[z0, y1, n, axis] - nodes[z0, y0, n, axis])
+            high = nodes[z1, y0, n, axis] + back * (nodes[z1, y1, n, axis] - nodes[z1, y0, n, axis])
+            line[n] = low + up * (high - low)
+        for x in range(len(xs)):
+            node, right = _cell(xs[x], nodes.shape[2])
+            before, after = line[uint64(node)], line[uint64(node + 1)]
+            shares[axis, x] = before + right * (after - before)
+        least, most, length = box[0, axis], box[1, axis], shape[2 - axis]
+        for x in range(len(xs)):
+            is_outside[x] |= (shares[axis, x] < least) | (shares[axis, x] > most)
+            cells[axis, x], shares[axis, x] = _cell(shares[axis, x], length)
 
 
 @inlined
-def _catmull_rom(t: np.float32) -> tuple[np.float32, np.float32, np.float32, np.float32]:
-    half, rest = np.float32(0.5), np.float32(1) - t
-    before, after = -half * t * rest * rest, -half * t * t * rest
-    return before, rest + after - before - before, t + before - after - after, after
+def _row_work(nodes: np.ndarray, length: int) -> tuple:
+    line = np.zeros(nodes.shape[2] + 1, float32)
+    return line, np.empty((3, length), int32), np.empty((3, length), float32), np.empty(length, np.bool_)
 
 
 @kernel
 def warp_rows(
     values: np.ndarray,
     nodes: np.ndarray,
-    zs: np.ndarray,
-    ys: np.ndarray,
-    xs: np.ndarray,
+    places: tuple,
     order: int,
+    box: np.ndarray,
     outside: float,
     result: np.ndarray,
 ) -> None:
-    """Fill a float32 ``result`` from ``values``.
+    """Fill a float32 ``result`` from ``values``, or with ``outside`` where a position lies outside the ``box``.
 
-    ``nodes`` holds positions in ``values`` on a coarse lattice; ``zs``, ``ys`` and ``xs`` place the result's voxels on
-    that lattice. A position more than half a voxel outside gets ``outside``, unless that is NaN.
+    ``nodes`` holds positions in ``values`` on a coarse lattice, and ``places`` the result's z, y and x on that lattice.
     """
-    depth, rows, columns = values.shape
-    line, row = np.empty((nodes.shape[2], 3), np.float32), np.empty((len(xs), 3), np.float32)
-    one, channels = np.uint64(1), values.reshape((depth, rows, columns, 1))
+    (zs, ys, xs), (_, rows, columns) = places, values.shape
+    flat, steps, work = values.ravel(), _steps(values.shape, 1), _row_work(nodes, len(xs))
+    _, cells, shares, is_outside = work
     for z in range(len(zs)):
         for y in range(len(ys)):
-            _row_positions(nodes, zs[z], ys[y], xs, line, row)
+            _locate_row(nodes, zs[z], ys[y], xs, values.shape, box, work)
             for x in range(len(xs)):
-                px, py, pz = row[x, 0], row[x, 1], row[x, 2]
-                if max(-px, px - columns + 1, -py, py - rows + 1, -pz, pz - depth + 1) > 0.501 and outside == outside:
+                right, back, up = shares[0, x], shares[1, x], shares[2, x]
+                at = uint64((cells[2, x] * rows + cells[1, x]) * columns + cells[0, x])
+                if is_outside[x]:
                     result[z, y, x] = outside
-                    continue
-                (x0, x1, right), (y0, y1, back), (z0, z1, up) = _cell(px, columns), _cell(py, rows), _cell(pz, depth)
-                if order == NEAREST:
-                    value = np.float32(
-                        values[z1 if up > 0.5 else z0, y1 if back > 0.5 else y0, x1 if right > 0.5 else x0]
-                    )
                 elif order == LINEAR:
-                    value = _linear(channels, px, py, pz, 0)
+                    result[z, y, x] = _linear(flat, at, steps, right, back, up)
+                elif order == NEAREST:
+                    at += steps[0] * uint64(right > 0.5) + steps[1] * uint64(back > 0.5) + steps[2] * uint64(up > 0.5)
+                    result[z, y, x] = flat[at]
                 else:
-                    before, after = max(x0, one) - one, min(x1 + one, np.uint64(columns - 1))
-                    at_y = (max(y0, one) - one, y0, y1, min(y1 + one, np.uint64(rows - 1)))
-                    at_z = (max(z0, one) - one, z0, z1, min(z1 + one, np.uint64(depth - 1)))
-                    (w0, w1, w2, w3), wy, wz = _catmull_rom(right), _catmull_rom(back), _catmull_rom(up)
-                    value = np.float32(0)
-                    for k in range(4):
-                        for j in range(4):
-                            k_at, j_at = at_z[k], at_y[j]
-                            value += (wz[k] * wy[j]) * (
-                                w0 * np.float32(values[k_at, j_at, before])
-                                + w1 * np.float32(values[k_at, j_at, x0])
-                                + w2 * np.float32(values[k_at, j_at, x1])
-                                + w3 * np.float32(values[k_at, j_at, after])
-                            )
-                result[z, y, x] = value
+                    result[z, y, x] = _cubic(flat, values.shape, cells[0, x], cells[1, x], cells[2, x], right, back, up)
 
 
 @kernel
@@ -124,23 +169,22 @@ def warp_features(
 
     Voxels whose nearest node is not ``active`` are left alone. Those that fall outside the box ``seen`` become NaN.
     """
-    line, row = np.empty((nodes.shape[2], 3), np.float32), np.empty((result.shape[2], 3), np.float32)
-    xs = np.arange(result.shape[2]) / stride
-    nearest = (np.arange(result.shape[2]) + stride // 2) // stride
+    depth, rows, columns, _ = values.shape
+    flat, steps, work = values.ravel(), _steps(values.shape, 2), _row_work(nodes, result.shape[2])
+    _, cells, shares, is_outside = work
+    xs, nearest = np.empty(result.shape[2], float32), np.empty(result.shape[2], uint64)
+    for x in range(len(xs)):
+        xs[x], nearest[x] = x / stride, (x + stride // 2) // stride
     for z in range(result.shape[0]):
         for y in range(result.shape[1]):
             wanted = active[(z + stride // 2) // stride, (y + stride // 2) // stride]
             if not wanted.any():
                 continue
-            _row_positions(nodes, z / stride, y / stride, xs, line, row)
+            _locate_row(nodes, float32(z / stride), float32(y / stride), xs, (depth, rows, columns), seen, work)
             for x in range(len(xs)):
-                if not wanted[nearest[x]]:
-                    continue
-                px, py, pz = row[x, 0], row[x, 1], row[x, 2]
-                if not (
-                    seen[0, 0] <= px <= seen[1, 0] and seen[0, 1] <= py <= seen[1, 1] and seen[0, 2] <= pz <= seen[1, 2]
-                ):
-                    result[z, y, x, 0] = np.nan
-                    continue
-                first, second = _linear(values, px, py, pz, 0), _linear(values, px, py, pz, 1)
-                result[z, y, x, 0], result[z, y, x, 1] = first, second
+                if wanted[nearest[x]]:
+                    right, back, up = shares[0, x], shares[1, x], shares[2, x]
+                    at = uint64(2 * ((cells[2, x] * rows + cells[1, x]) * columns + cells[0, x]))
+                    pattern = _linear(flat, at, steps, right, back, up)
+                    result[z, y, x, 1] = _linear(flat, at + uint64(1), steps, right, back, up)
+                    result[z, y, x, 0] = float32(np.nan) if is_outside[x] else pattern

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ildcad.compiled import kernel
-from ildcad.ct.components import components
+from ildcad.ct.components import Parts
 from ildcad.io.grid import Grid
 
 RIGHT, LEFT = 1, 2
@@ -54,10 +54,9 @@ def _side_of_one(lung: np.ndarray) -> int:
 
 
 def _strays(side: np.ndarray, other: np.ndarray) -> np.ndarray:
-    numbers, sizes = components(side)
-    beside = np.zeros(len(sizes), bool)
-    beside[numbers[..., 1:][other[..., :-1]]] = beside[numbers[..., :-1][other[..., 1:]]] = True
-    return (beside & (sizes > 0) & (sizes < 0.02 * sizes.max()))[numbers]
+    parts = Parts(side)
+    beside = np.roll(other, 1, axis=2) | np.roll(other, -1, axis=2)
+    return parts.mask((parts.share_in(beside) > 0) & (parts.sizes < 0.02 * parts.sizes.max(initial=0)))
 
 
 @kernel
