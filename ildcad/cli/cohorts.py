@@ -33,6 +33,10 @@ def add_cache(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keeps features (default: ildcad-cache beside --out)")
 
 
+def add_seed(parser: argparse.ArgumentParser, description: str) -> None:
+    parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help=description)
+
+
 def workers(arguments: argparse.Namespace) -> "Workers":
     from ildcad.cohort.runner import Workers
 

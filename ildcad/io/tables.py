@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ildcad.errors import InputError
@@ -23,9 +23,15 @@ class Row:
     file: Path
     line: int
     cells: dict[str, str]
+    headings: dict[str, str] = field(default_factory=dict)
+    """Each column's name as it was written."""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.file.name}, line {self.line}: "
 
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self.file.name}, line {self.line}: {problem}")
+        return InputError(self.origin + problem)
 
     def text(self, column: str) -> str:
         """The cell, or an empty string if it is blank or the column is absent."""
@@ -52,9 +58,12 @@ class Row:
         """An existing file or folder, relative to the table's own folder, or None for a blank cell."""
         return self.required_path(column) if self.text(column) else None
 
+    def location(self, column: str) -> Path:
+        """An absolute path, whether or not anything is there."""
+        return self.file.absolute().parent / self.required(column).replace("\\", "/")
+
     def required_path(self, column: str) -> Path:
-        path = self.file.parent / self.required(column).replace("\\", "/")
-        if not path.exists():
+        if not (path := self.location(column)).exists():
             raise self.error(f"`{column}` names {path}, which does not exist. Paths start at the table's folder.")
         return path
 
@@ -70,21 +79,26 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
-                header = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in cells]
-                if set(required) <= set(header):
-                    return _rows(path, header, [(reader.line_num, cells) for cells in reader])
+                if set(required) <= set(map(column_name, cells)):
+                    return _rows(path, cells, [(reader.line_num, cells) for cells in reader])
         except csv.Error as error:
             raise InputError(f"{path.name}, line {reader.line_num}: {error}. Save it as CSV again.") from error
     raise InputError(f"{path.name} has no header row with the columns {', '.join(required)}. Add one.")
 
 
-def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
+def column_name(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
+
+
+def _rows(path: Path, written: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
+    header = [column_name(heading) for heading in written]
+    headings = {name: _unescaped(heading.strip()) for name, heading in zip(header, written, strict=True)}
     if doubled := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path.name} has two columns named `{doubled[0]}`. Rename or delete one.")
     rows = []
     for line, cells in lines:
         cells = [_unescaped(cell.strip()) for cell in cells]
-        row = Row(path, line, dict(zip(header, cells, strict=False)))
+        row = Row(path, line, dict(zip(header, cells, strict=False)), headings)
         if any(cells[len(header) :]):
             raise row.error("there are more cells than columns. Put quotes round a cell that holds the separator.")
         if any(cells):

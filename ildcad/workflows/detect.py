@@ -1,37 +1,33 @@
 """Radiographs in, result folders out."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.cohort.folders import Case, Outcome, run_into_folders
+from ildcad.cohort.inputs import stamp
+from ildcad.cohort.runner import HERE, Workers
+from ildcad.cohort.summary import Summary
 from ildcad.errors import InputError
 from ildcad.io.images import stem, write_image
 from ildcad.io.output import refuse_existing, result_folder, write_json
 from ildcad.io.radiographs import read_mask, read_radiograph
-from ildcad.io.tables import write_table
 from ildcad.progress import Progress, part, silent
 from ildcad.radiograph.detection import Detection, detect
-from ildcad.radiograph.model import Model
+from ildcad.radiograph.model import PRESETS, Model, load_model
 from ildcad.radiograph.regions import REGIONS
 from ildcad.report.overlay import draw_overlay
 from ildcad.threads import map_threads
 
 PROBABILITY_STEPS = 1024  # finer than any model is right, and coarse enough to compress quickly
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """One image of a batch: its ``result.json``, or why there is none."""
-
-    image: Path
-    case: str
-    result: dict[str, Any] | None = None
-    error: str = ""
+Spacing = tuple[float, float] | None
 
 
 def detect_file(
@@ -78,54 +74,73 @@ def write_detection(detection: Detection, out: Path, overwrite: bool = False) ->
         write_json(detection.summary(), folder / "result.json")
 
 
+@dataclass(frozen=True)
+class DetectOptions:
+    model: Path = PRESETS["default"]
+    lungs: Path | None = None
+    spacing_mm: Spacing = None
+    with_pdf: bool = False
+    with_dicom: bool = False
+
+
 def detect_files(
-    images: Sequence[Path],
+    inputs: Sequence[Path],
     out: Path,
-    model: Model | None = None,
-    lungs: Path | None = None,
-    spacing_mm: tuple[float, float] | None = None,
+    options: DetectOptions | None = None,
+    workers: Workers = HERE,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Outcome]:
-    """A folder for each image, and ``summary.csv``. An unusable image is listed there, and the rest go on."""
-    if lungs and len(images) > 1:
-        raise InputError("One lung mask cannot serve several images. Give --lungs with one image.")
-    cases = case_names(images)
-    for path in (out / "summary.csv", *(out / case for case in cases)):
-        refuse_existing(path, overwrite)
-    outcomes = []
-    for index, (image, case) in enumerate(zip(images, cases, strict=True)):
-        share = part(progress, index / len(images), (index + 1) / len(images))
-        try:
-            result = detect_file(image, out / case, model, lungs, spacing_mm, overwrite, share).summary()
-            outcomes.append(Outcome(image, case, result))
-        except (InputError, PermissionError) as error:
-            outcomes.append(Outcome(image, case, error=str(error)))
-    if len(outcomes) > 1 or outcomes[0].result:
-        write_summary(outcomes, out / "summary.csv")
-    return outcomes
+    """A folder for each radiograph, and ``summary.csv``. An input is an image, a folder of images or a manifest.
+
+    An unusable image is listed, and the rest go on. Results in ``out`` that are up to date are kept.
+    """
+    options = options or DetectOptions()
+    options = replace(options, model=options.model.absolute(), lungs=options.lungs and options.lungs.absolute())
+    load_model(options.model)
+    cases = [case for path in inputs for case in _cases(path.absolute(), out, options)]
+    if options.lungs and len(cases) > 1:
+        raise InputError("One lung mask cannot serve several images. Name each in a manifest's `lung_mask` column.")
+    summary = Summary(["image"], ["score", *("_".join(region) for region in REGIONS)], _scores)
+    return run_into_folders(cases, {"model": stamp([options.model])}, summary, out, workers, overwrite, progress)
 
 
-def case_names(images: Sequence[Path]) -> list[str]:
-    """Each image's stem, numbered where stems repeat. Letter case does not tell folders apart on every system."""
-    stems = [stem(image) for image in images]
-    counts, taken = Counter(name.casefold() for name in stems), {name.casefold() for name in stems}
-    names = []
-    for name in stems:
-        if counts[name.casefold()] > 1:
-            name = next(f"{name}-{n}" for n in range(1, 2 * len(stems)) if f"{name}-{n}".casefold() not in taken)
-            taken.add(name.casefold())
-        names.append(name)
-    return names
+def _cases(path: Path, out: Path, options: DetectOptions) -> list[Case]:
+    def case(name: str, image: Path, own: DetectOptions = options, origin: str = "") -> Case:
+        settings = {"spacing_mm": own.spacing_mm, "pdf": own.with_pdf, "dicom": own.with_dicom}
+        return Case(name, (image.resolve(),), partial(_write_case, name, image, own), (own.lungs,), settings, origin)
+
+    if path.is_dir():
+        from ildcad.io.radiograph_folder import radiographs_in
+
+        return [case(stem(image), image) for image in radiographs_in(path, out)]
+    if path.suffix.lower() in MANIFEST_SUFFIXES:
+        from ildcad.io.radiograph_manifest import read_radiograph_manifest
+
+        cases = []
+        for listed in read_radiograph_manifest(path, with_reference=False):
+            lungs, spacing_mm = options.lungs or listed.lung_mask, listed.spacing_mm or options.spacing_mm
+            own = replace(options, lungs=lungs, spacing_mm=spacing_mm)
+            cases.append(case(listed.name, listed.image, own, listed.row.origin))
+        return cases
+    return [case(stem(path), path)]
 
 
-def write_summary(outcomes: Sequence[Outcome], path: Path) -> None:
-    def row(outcome: Outcome) -> list[object]:
-        result = outcome.result or {"score": None, "regions": [{"score": None}] * len(REGIONS), "cautions": []}
-        scores = [
-            None if scored["score"] is None else round(scored["score"], 4) for scored in (result, *result["regions"])
-        ]
-        return [outcome.case, str(outcome.image), *scores, " ".join(result["cautions"]), outcome.error]
+def _write_case(name: str, image: Path, options: DetectOptions, out: Path, progress: Progress) -> None:
+    if options.with_dicom:
+        from ildcad.export.source import require_dicom
 
-    header = ["case", "image", "score", *("_".join(region) for region in REGIONS), "cautions", "error"]
-    write_table(header, map(row, outcomes), path)
+        require_dicom(image)
+    detection = detect_file(image, out, load_model(options.model), options.lungs, options.spacing_mm, progress=progress)
+    if options.with_pdf:
+        from ildcad.report.radiograph import write_radiograph_report
+
+        write_radiograph_report(detection, name, out / "report.pdf")
+    if options.with_dicom:
+        from ildcad.export.radiograph import export_detection
+
+        export_detection(detection, image, out / "dicom")
+
+
+def _scores(result: dict[str, Any]) -> list[float | None]:
+    return [None if scored["score"] is None else round(scored["score"], 4) for scored in (result, *result["regions"])]

@@ -1,0 +1,1 @@
+"""Repeat a paper's study on your own cases."""

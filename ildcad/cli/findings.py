@@ -1,0 +1,34 @@
+"""What the commands that evaluate share."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ildcad.cli.cohorts import show_failures
+from ildcad.cli.terminal import show_cautions
+
+
+def add_tested_model(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--model", type=Path, help="test this model as it is, instead of cross-validating")
+    choice.add_argument("--shipped", action="store_true", help="test the shipped model as it is")
+
+
+def interval(value: float | None, bounds: Sequence[float] | None) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}" + (" ({:.2f} to {:.2f})".format(*bounds) if bounds else "")
+
+
+def show_raters(result: Mapping[str, Any]) -> None:
+    for name, found in result["raters"].items():
+        accuracy, kappa = (interval(found[key], found[f"{key}_interval"]) for key in ("accuracy", "kappa"))
+        print(f"  {name}: accuracy {accuracy}, kappa {kappa}")
+
+
+def show_ending(result: Mapping[str, Any], out: Path) -> int:
+    """Returns the exit status."""
+    show_cautions(result["cautions"])
+    print(f"The report is {out / 'report.pdf'}.")
+    return show_failures(result.get("failures", {}))
