@@ -20,8 +20,8 @@ from slicer.i18n import tr as _
 
 from ildcad.progress import Progress, silent
 from ildslicer import ROOT
-from ildslicer.worker.server import read_pickle, write_pickle
-from ildslicer.worker.shared import Shared
+from ildslicer.worker.shared import Shared, clear_memories
+from ildslicer.worker.transfer import read_value, write_value
 
 BOOTSTRAP = "import sys; sys.path[:] = filter(None, [sys.argv[1], *sys.path]); "
 BOOTSTRAP += "from ildslicer.worker.server import serve; serve()"
@@ -88,7 +88,9 @@ class Runner:
         return self._shared[slot][1]
 
     def forget(self) -> None:
-        """Delete the copies of images."""
+        """Delete the copies of images, on disk and in the worker."""
+        if self._shared and self._process:
+            self.submit(Job(clear_memories))
         self._shared.clear()
         self._advance()
 
@@ -101,7 +103,7 @@ class Runner:
     def _written(self, value: object) -> Path:
         file = self._folder / f"{next(self._numbers)}.pickle"
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        write_pickle(value, file)
+        write_value(value, file)
         return file
 
     def _advance(self) -> None:
@@ -185,7 +187,7 @@ class Runner:
         (job, file), self._running = self._running, None
         self._grace.stop()
         try:
-            result = read_pickle(file) if job and reply["outcome"] == "done" else None
+            result = read_value(file) if job and reply["outcome"] == "done" else None
         finally:
             self._advance()
         if reply.get("details"):

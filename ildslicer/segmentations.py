@@ -10,6 +10,7 @@ import vtk
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from ildcad.io.grid import Grid
 from ildslicer import volumes
 from ildslicer.runner import runner
 from ildslicer.worker.shared import Shared
@@ -36,7 +37,7 @@ def segmentation_from_labels(labels: sitk.Image, segments: Segments, name: str, 
     labelmap = slicer.vtkOrientedImageData()
     labelmap.SetDimensions(*labels.GetSize(), *(1,) * (3 - labels.GetDimension()))
     labelmap.GetPointData().SetScalars(numpy_to_vtk(voxels.ravel(), deep=True))
-    labelmap.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(volumes.ijk_to_ras(labels)))
+    labelmap.SetImageToWorldMatrix(volumes.ijk_to_ras(Grid.of(labels)))
     if node is None:
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
         node.CreateDefaultDisplayNodes()

@@ -10,13 +10,13 @@ import SimpleITK as sitk
 import slicer
 import vtk
 from slicer.i18n import tr as _
-from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtk.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_numpy
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
 from ildslicer.runner import runner
 from ildslicer.worker.shared import Shared
-from ildslicer.worker.snapshot import Snapshot, grid_round
+from ildslicer.worker.snapshot import Snapshot, Voxels, grid_round
 
 FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 WARP_SAMPLES = 40
@@ -28,26 +28,35 @@ def flipped(points: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.multiply(points, (-1.0, -1.0, 1.0))
 
 
-def ijk_to_ras(image: sitk.Image) -> np.ndarray:
-    """A 2D image becomes one axial slice, as when Slicer loads it."""
-    n = image.GetDimension()
+def ijk_to_ras(grid: Grid) -> Any:
+    """As a ``vtkMatrix4x4``. A 2D grid becomes one axial slice, as when Slicer loads a picture."""
+    n = len(grid.size)
     ijk_to_lps = np.eye(4)
-    ijk_to_lps[:n, :n] = np.reshape(image.GetDirection(), (n, n)) * image.GetSpacing()
-    ijk_to_lps[:n, 3] = image.GetOrigin()
-    return FLIP @ ijk_to_lps
+    ijk_to_lps[:n, :n] = np.reshape(grid.direction, (n, n)) * grid.spacing
+    ijk_to_lps[:n, 3] = grid.origin
+    return slicer.util.vtkMatrixFromArray(FLIP @ ijk_to_lps)
 
 
-def volume_from_image(image: sitk.Image, name: str, node: Any = None, labels: bool = False) -> Any:
+def volume_from_image(image: sitk.Image | Voxels, name: str, node: Any = None, labels: bool = False) -> Any:
     """Copy a scalar image into ``node``, or into a new node, with no parent transform."""
-    if image.GetPixelID() == sitk.sitkInt8:  # Slicer cannot save a scene that holds signed bytes.
-        image = sitk.Cast(image, sitk.sitkInt16)
+    voxels = image if isinstance(image, Voxels) else Voxels.of(image)
+    data = vtk.vtkImageData()
+    data.SetDimensions(*voxels.grid.size, *(1,) * (3 - len(voxels.grid.size)))
+    kind = np.int16 if voxels.array.dtype == np.int8 else voxels.array.dtype  # Slicer cannot save signed bytes.
+    data.AllocateScalars(get_vtk_array_type(kind), 1)
+    vtk_to_numpy(data.GetPointData().GetScalars()).reshape(voxels.array.shape)[:] = voxels.array
+    return volume_from_data(data, voxels.grid, name, node, labels)
+
+
+def volume_from_data(data: Any, grid: Grid, name: str, node: Any = None, labels: bool = False) -> Any:
+    """As ``volume_from_image``, for a ``vtkImageData``, which is shared and not copied."""
     if node is None:
         node = slicer.mrmlScene.AddNewNodeByClass(f"vtkMRML{'LabelMap' if labels else 'Scalar'}VolumeNode")
     with slicer.util.NodeModify(node):
         node.SetName(name)
         node.SetAndObserveTransformNodeID(None)
-        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ijk_to_ras(image)))
-        slicer.util.updateVolumeFromArray(node, sitk.GetArrayViewFromImage(image))
+        node.SetIJKToRASMatrix(ijk_to_ras(grid))
+        node.SetAndObserveImageData(data)
     node.CreateDefaultDisplayNodes()
     return node
 
@@ -58,7 +67,10 @@ def image_from_volume(node: Any) -> sitk.Image:
 
 
 def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
-    """A volume's voxels and placement. With ``labels``, an array of the volume's shape takes the voxels' place."""
+    """A volume's voxels and placement. With ``labels``, an array of the volume's shape takes the voxels' place.
+
+    The voxels are still the node's own, so use the snapshot or hand it to a job at once.
+    """
     _require_voxels(node)
     voxels = slicer.util.arrayFromVolume(node) if labels is None else labels
     matrix = vtk.vtkMatrix4x4()
@@ -74,7 +86,7 @@ def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
     geometry = (to_lps[:3, 3], spacing, np.array(voxels.shape[2::-1]), to_lps[:3, :3] / spacing)
     grid = Grid(*(tuple(part.ravel().tolist()) for part in geometry))
     is_labels = labels is not None or bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    return Snapshot(grid.image(voxels), is_labels, source_file(node), *(_warp(parent, grid) if is_warped else ()))
+    return Snapshot(Voxels(voxels, grid), is_labels, source_file(node), *(_warp(parent, grid) if is_warped else ()))
 
 
 def value_at(node: Any, ras: Sequence[float]) -> float | None:

@@ -17,6 +17,7 @@ from ildslicer import overlays, segmentations, views, volumes
 from ildslicer.model_picker import model_path
 from ildslicer.module import ModuleWidget
 from ildslicer.state import mark_as_results
+from ildslicer.worker.shared import StampedFile
 
 
 def shipped_models() -> dict[str, str]:
@@ -58,7 +59,8 @@ class Comparing:
 
         def done(result: jobs.Result | str) -> None:
             if isinstance(result, str):
-                if slicer.util.confirmYesNoDisplay(f"{result}\n\n{_('Compare them all the same?')}"):
+                question = f"{result}\n\n{_('Compare them all the same?')}"
+                if self.settings.scans == scans and slicer.util.confirmYesNoDisplay(question):
                     case.mismatch = result
                     self.run(choices, out)
                 return
@@ -72,7 +74,7 @@ class Comparing:
             request = jobs.Request(
                 tuple(map(volumes.shared, ROLES, scans)),
                 tuple(segmentations.shared_mask(f"{role} lungs", mask, scan) for role, mask, scan in masks),
-                model_path(self._module, shipped_models()),
+                StampedFile.of(model_path(self._module, shipped_models())),
                 case.registration,
                 bool(case.mismatch),
             )
@@ -81,6 +83,14 @@ class Comparing:
             needs = [*scans, *case.lungs]
             self._jobs.run(jobs.compare, request, choices, wants_images, export, on_done=done, needs=needs)
             self._asked = (scans, choices)
+
+
+def placement(scans: list[Any]) -> list[float]:
+    """Where the scans lie in the world, to tell whether one has moved since it was compared."""
+    bounds = [[0.0] * 6 for _scan in scans]
+    for scan, found in zip(scans, bounds, strict=True):
+        scan.GetRASBounds(found)
+    return np.ravel(bounds).tolist()
 
 
 def _store(result: jobs.Result, case: PairCase, scans: list[Any]) -> None:
@@ -101,5 +111,6 @@ def _store(result: jobs.Result, case: PairCase, scans: list[Any]) -> None:
     case.histogram = charts.histogram_chart(result.summary, case.histogram)
     corners = result.lung_corners
     case.box = [*volumes.flipped(corners.mean(axis=0)).tolist(), *np.ptp(corners, axis=0).tolist()]
+    case.placement = placement(scans)
     case.peak_z_mm = result.peak_z_mm
     case.summary = result.summary

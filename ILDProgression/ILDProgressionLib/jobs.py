@@ -7,18 +7,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.io.grid import Grid
+from ildcad.io.hounsfield import AIR_HU
 from ildcad.io.identity import MismatchError
+from ildcad.io.output import result_folder
 from ildcad.progress import Progress, part
 from ildcad.progression.settings import CompareSettings
 from ildcad.threads import map_threads
-from ildslicer.worker.scans import scan_from_scene
-from ildslicer.worker.shared import Memory, Shared
-from ildslicer.worker.snapshot import Snapshot
+from ildslicer.worker.scans import scan_from_scene, unchanged_series
+from ildslicer.worker.shared import Memory, Shared, StampedFile
+from ildslicer.worker.snapshot import Snapshot, Voxels
 
 if TYPE_CHECKING:
     from ildcad.progression.comparison import Comparison
 
 NAMES = ("The baseline", "The follow-up")
+MARGIN_VOXELS = 8
+SQUARE_MM = 35
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Request:
 
     scans: tuple[Shared[Snapshot], ...]
     lungs: tuple[Shared[Snapshot] | None, ...]
-    model: Path
+    model: StampedFile
     registration: str
     force: bool
 
@@ -39,8 +44,8 @@ class Result:
     """Two opposite corners of a box round the lungs, in LPS."""
     peak_z_mm: float
     """The level at which most lung has changed, or the lungs' middle if the verdict is no change."""
-    registered: sitk.Image | None = None
-    change: sitk.Image | None = None
+    registered: Voxels | None = None
+    change: Voxels | None = None
 
 
 _last: Memory["Comparison"] = Memory()
@@ -69,6 +74,16 @@ def find_lungs(volume: Shared[Snapshot], mask: Shared[Snapshot] | None, name: st
     return lungs_from_mask(scan.image, scan.from_input_grid(mask.load().in_world())).labels
 
 
+def checkerboard(baseline: Shared[Snapshot], registered: Shared[Snapshot], progress: Progress) -> Voxels:
+    """The two scans in alternate squares, which stay in place from slice to slice."""
+    progress(0.1, "Making the checkerboard")
+    grid = Grid.of(followup := registered.load().in_world())
+    squares = [max(1, round(length * step / SQUARE_MM)) for length, step in zip(grid.size, grid.spacing, strict=True)]
+    squares[2] = squares[2] if 1 in grid.size else 1
+    first = sitk.Cast(grid.resample(baseline.load().in_world(), outside=AIR_HU), followup.GetPixelID())
+    return Voxels.of(sitk.CheckerBoard(grid.place(first), followup, squares))
+
+
 def compare(
     request: Request,
     settings: CompareSettings,
@@ -80,11 +95,8 @@ def compare(
 
     ``export`` holds a folder for the report, and the scans' names.
     """
-    from ildcad.workflows.compare import save_comparison
-
-    key = (request, request.model.exists() and request.model.stat().st_mtime_ns)
     try:
-        comparison = _last.recall(key, lambda: _compare(request, part(progress, 0, 0.85)))
+        comparison = _last.recall(request, lambda: _compare(request, part(progress, 0, 0.85)))
     except MismatchError as error:
         return f"{str(error).partition('. ')[0]}."
     progress(0.85, "Classifying the sections")
@@ -94,14 +106,32 @@ def compare(
         comparison = comparison.with_strategy(settings.strategy)
     if export:
         progress(0.9, "Writing the report")
-        save_comparison(comparison, *export)
+        _export(comparison, request, *export)
     grid = comparison.pair.halfway.grid
     corners = grid.point(np.array([(0, 0, 0), np.subtract(grid.size, 1)]))
     result = Result(comparison.summary(), corners, _peak_z_mm(comparison))
     if not wants_images:
         return result
     progress(0.9, "Warping the follow-up")
-    return replace(result, registered=comparison.pair.registered(), change=comparison.change_map())
+    change = Voxels.of(comparison.change_map())
+    low, high = np.rint(change.grid.index(corners)).astype(int).tolist()
+    box = tuple(
+        slice(max(start - MARGIN_VOXELS, 0), stop + MARGIN_VOXELS) for start, stop in zip(low, high, strict=True)
+    )
+    change = replace(change, array=change.array[box[::-1]], grid=change.grid.cropped(box[::-1]))
+    return replace(result, registered=Voxels.of(comparison.pair.registered()), change=change)
+
+
+def _export(comparison: "Comparison", request: Request, out: Path, names: tuple[str, str]) -> None:
+    from ildcad.workflows.compare import save_comparison
+
+    first, second = map(unchanged_series, comparison.pair.scans, (scan.load() for scan in request.scans))
+    with result_folder(out) as folder:
+        save_comparison(comparison, folder, names)
+        if first and second:
+            from ildcad.export.progression import export_comparison
+
+            export_comparison(comparison, first[0], second[0], folder / "dicom", (first[1], second[1]))
 
 
 def _peak_z_mm(comparison: "Comparison") -> float:
@@ -117,7 +147,7 @@ def _compare(request: Request, progress: Progress) -> "Comparison":
     from ildcad.workflows.compare import compare_scans
 
     progress(0, "Reading the scans")
-    model = load_model(request.model)
+    model = load_model(request.model.path)
     scans = map_threads(lambda number: scan_from_scene(request.scans[number].load(), NAMES[number]), (0, 1))
     first, second = (
         scan.from_input_grid(mask.load().in_world(), f"{name}'s lung mask") if mask else None

@@ -33,6 +33,7 @@ class PairCase(CaseState):
     """As in ``result.json``."""
     box = Field[list[float]]([])
     """The lungs' centre (RAS), and their size along the same axes."""
+    placement = Field[list[float]]([])
     peak_z_mm = Field(0.0)
     registered = NodeField()
     change = NodeField()

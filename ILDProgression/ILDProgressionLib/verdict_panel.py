@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from slicer.i18n import tr as _
 
 from ildcad.progression.settings import LEVELS, STRATEGIES
 from ildcad.progression.verdicts import CLASSES
-from ILDProgressionLib.comparing import Comparing
+from ILDProgressionLib.comparing import Comparing, placement
 from ILDProgressionLib.display import Display
 from ILDProgressionLib.section_markers import SectionMarkers
 from ildslicer.module import ModuleWidget
@@ -53,7 +54,9 @@ class VerdictPanel(Panel):
         summary, choices = case.summary, self._comparing.choices
         ui.verdictLabel.text = _verdict(summary)
         show_text(ui.extentLabel, _extent(summary))
-        show_text(ui.cautionsLabel, filter(None, [case.mismatch, *summary["cautions"]]))
+        has_moved = not np.allclose(case.placement, placement(self._comparing.settings.scans), atol=0.1)
+        moved = _("A scan has been moved since this result was made. Press Compare again.") if has_moved else ""
+        show_text(ui.cautionsLabel, filter(None, [moved, case.mismatch, *summary["cautions"]]))
         ui.trainingLabel.text = _("The model was trained on {data}.").format(data=summary["model"]["trained_on"])
         rows = _rows(summary, case.peak_z_mm)
         fill_table(ui.verdictTable, [_cells(name, finding) for name, finding, _z_mm in rows])

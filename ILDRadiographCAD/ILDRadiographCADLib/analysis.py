@@ -8,7 +8,6 @@ import SimpleITK as sitk
 import slicer
 from slicer.i18n import tr as _
 
-from ildcad.io.grid import Grid
 from ildcad.io.pose import Pose
 from ILDRadiographCADLib import jobs
 from ILDRadiographCADLib.layout import MAP_VIEW, REFERENCE_VIEW, VIEWS
@@ -17,6 +16,7 @@ from ildslicer import overlays, segmentations, views, volumes
 from ildslicer.model_picker import model_path
 from ildslicer.module import ModuleWidget
 from ildslicer.state import mark_as_results, remove_nodes
+from ildslicer.worker.shared import StampedFile
 
 REGION_COLOUR = (0.55, 0.85, 1.0)
 
@@ -55,14 +55,14 @@ class Analysis:
         is_corrected, reference = case.uses_corrected_lungs, case.given_reference
 
         def done(result: jobs.Result) -> None:
-            _store(result, case, radiograph.GetName())
+            _store(result, case, radiograph)
             if out:
                 self._jobs.say(_("Saved in {folder}").format(folder=out))
 
         with self._jobs.explaining():
             request = jobs.Request(
                 volumes.shared("radiograph", radiograph),
-                model_path(self._module, shipped_models()),
+                StampedFile.of(model_path(self._module, shipped_models())),
                 case.spacing_mm,
                 segmentations.shared_mask("lung fields", case.given_lungs, case.image if is_corrected else radiograph),
                 Pose(*case.pose) if is_corrected else None,
@@ -72,24 +72,30 @@ class Analysis:
                 request,
                 segmentations.shared_mask("reference", reference, radiograph),
                 bool(reference) and segmentations.has_own_values(reference),
-                out,
+                (out, radiograph.GetName()) if out else None,
                 on_done=done,
                 needs=[radiograph, case.given_lungs, reference],
             )
 
 
-def _store(result: jobs.Result, case: RadiographCase, name: str) -> None:
+def _store(result: jobs.Result, case: RadiographCase, radiograph: Any) -> None:
+    name = radiograph.GetName()
+
     def outline(labels: sitk.Image, segments: segmentations.Segments, what: str, node: Any) -> Any:
         node = segmentations.segmentation_from_labels(labels, segments, f"{name} - {what}", node)
         views.restrict_to(node, VIEWS)
         return node
 
     lungs = segmentations.lung_segments()
-    if case.corrected_lungs and case.image and case.image.GetSpacing() != result.image.GetSpacing():
+    if case.corrected_lungs and case.image and not np.allclose(case.image.GetSpacing(), result.grid.spacing):
         # The correction belongs to pixels, so it follows them to their new size.
         labels = segmentations.labels_from_segmentation(case.corrected_lungs, case.image)
-        outline(Grid.of(result.image).image(labels), lungs, _("corrected lung fields"), case.corrected_lungs)
-    case.image = volumes.volume_from_image(result.image, f"{name} - {_('upright')}", case.image)
+        outline(result.grid.image(labels), lungs, _("corrected lung fields"), case.corrected_lungs)
+    upright = f"{name} - {_('upright')}"
+    if result.image:
+        case.image = volumes.volume_from_image(result.image, upright, case.image)
+    else:
+        case.image = volumes.volume_from_data(radiograph.GetImageData(), result.grid, upright, case.image)
     low, high = result.window
     views.set_window(case.image, high - low, (high + low) / 2)
     case.probability = volumes.volume_from_image(result.probability, f"{name} - {_('probability')}", case.probability)

@@ -9,10 +9,11 @@ import SimpleITK as sitk
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
+from ildcad.io.output import result_folder
 from ildcad.io.pose import Pose
 from ildcad.progress import Progress, part
-from ildslicer.worker.shared import Memory, Shared
-from ildslicer.worker.snapshot import Snapshot
+from ildslicer.worker.shared import Memory, Shared, StampedFile
+from ildslicer.worker.snapshot import Snapshot, Voxels
 
 if TYPE_CHECKING:
     from ildcad.radiograph.detection import Detection
@@ -27,7 +28,7 @@ UNGRADED = 5
 @dataclass(frozen=True)
 class Request:
     radiograph: Shared[Snapshot]
-    model: Path
+    model: StampedFile
     spacing_mm: float
     lungs: Shared[Snapshot] | None
     lungs_pose: Pose | None
@@ -40,7 +41,9 @@ class Result:
 
     summary: dict[str, Any]
     pose: tuple[bool, ...]
-    image: sitk.Image
+    grid: Grid
+    image: Voxels | None
+    """None if the volume in the scene already holds these very pixels."""
     window: tuple[float, float]
     probability: sitk.Image
     colours: np.ndarray
@@ -49,7 +52,7 @@ class Result:
     reference: sitk.Image | None
 
 
-_last: Memory["Detection"] = Memory()
+_last: Memory[tuple["Detection", Path | None]] = Memory()
 
 
 def warm_up(progress: Progress) -> None:
@@ -71,18 +74,20 @@ def make_example(progress: Progress) -> tuple[sitk.Image, sitk.Image]:
 
 
 def analyse(
-    request: Request, reference: Shared[Snapshot] | None, is_graded: bool, out: Path | None, progress: Progress
+    request: Request,
+    reference: Shared[Snapshot] | None,
+    is_graded: bool,
+    export: tuple[Path, str] | None,
+    progress: Progress,
 ) -> Result:
-    """Detect, unless that was just done, and write the results into ``out`` if it is given."""
+    """Detect, unless that was just done, and write the results if ``export`` gives a folder and the case's name."""
     from ildcad.radiograph.framing import Box
     from ildcad.report.overlay import colours
-    from ildcad.workflows.detect import write_detection
 
-    key = (request, request.model.exists() and request.model.stat().st_mtime_ns)
-    detection = _last.recall(key, lambda: _detect(request, part(progress, 0, 0.9)))
-    if out:
+    detection, dicom_file = _last.recall(request, lambda: _detect(request, part(progress, 0, 0.9)))
+    if export:
         progress(0.9, "Writing results")
-        write_detection(detection, out)
+        _export(detection, dicom_file, *export)
     radiograph = detection.chest.radiograph
     grades = None
     if reference:
@@ -96,10 +101,13 @@ def analyse(
     regions = _standing(detection.regions, coarse)
     # The views take exactly 0 to mean outside the lungs.
     probability = sitk.Mask(sitk.Maximum(_standing(detection.probability, coarse), LEAST_PROBABILITY), regions)
+    grid, stored = _coronal(radiograph.image), request.radiograph.load().voxels.array
+    is_as_in_scene = stored.shape == grid.shape and np.array_equal(stored[0, ::5, ::5], radiograph.pixels[::5, ::5])
     return Result(
         detection.summary(),
         astuple(radiograph.pose),
-        _standing(radiograph.image),
+        grid,
+        None if is_as_in_scene else Voxels(radiograph.pixels[None], grid, radiograph),
         (low - 0.07 * (high - low), high + 0.07 * (high - low)),
         probability,
         colours(np.linspace(0, 1, 256)) / 255,
@@ -109,14 +117,14 @@ def analyse(
     )
 
 
-def _detect(request: Request, progress: Progress) -> "Detection":
+def _detect(request: Request, progress: Progress) -> tuple["Detection", Path | None]:
     from ildcad.radiograph.detection import detect
     from ildcad.radiograph.model import load_model
-    from ildslicer.worker.radiographs import radiograph_from_scene
+    from ildslicer.worker.radiographs import radiograph_and_file
 
     progress(0, "Reading the radiograph")
     spacing_mm = (request.spacing_mm, request.spacing_mm) if request.spacing_mm else None
-    radiograph = radiograph_from_scene(request.radiograph.load(), spacing_mm)
+    radiograph, dicom_file = radiograph_and_file(request.radiograph.load(), spacing_mm)
     lungs = None
     if request.lungs:
         mask = request.lungs.load().in_world()
@@ -124,12 +132,29 @@ def _detect(request: Request, progress: Progress) -> "Detection":
             mask = sitk.GetImageFromArray(request.lungs_pose.undo(sitk.GetArrayViewFromImage(mask)[0]))
         lungs = radiograph.from_input_grid(mask, "The lung mask")
     try:
-        return detect(radiograph, load_model(request.model), lungs, progress)
+        return detect(radiograph, load_model(request.model.path), lungs, progress), dicom_file
     except InputError as error:
         raise InputError(str(error).replace("with --lungs", "under Lung fields")) from error
 
 
-def _standing(image: sitk.Image, step: int = 1) -> sitk.Image:
-    pixels = sitk.GetArrayViewFromImage(image)[None, ::step, ::step]
+def _export(detection: "Detection", dicom_file: Path | None, out: Path, name: str) -> None:
+    from ildcad.report.radiograph import write_radiograph_report
+    from ildcad.workflows.detect import write_detection
+
+    with result_folder(out) as folder:
+        write_detection(detection, folder)
+        write_radiograph_report(detection, name, folder / "report.pdf")
+        if dicom_file:
+            from ildcad.export.radiograph import export_detection
+
+            export_detection(detection, dicom_file, folder / "dicom")
+
+
+def _coronal(image: sitk.Image, step: int = 1) -> Grid:
     across, down = (step * size for size in image.GetSpacing())
-    return Grid(ORIGIN, (across, down, 1.0), pixels.shape[::-1], CORONAL).image(pixels)
+    columns, rows = (len(range(0, length, step)) for length in image.GetSize())
+    return Grid(ORIGIN, (across, down, 1.0), (columns, rows, 1), CORONAL)
+
+
+def _standing(image: sitk.Image, step: int = 1) -> sitk.Image:
+    return _coronal(image, step).image(sitk.GetArrayViewFromImage(image)[None, ::step, ::step])

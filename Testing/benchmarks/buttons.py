@@ -1,6 +1,6 @@
 """What a click in the Slicer modules costs, beside the same library call in a warm process.
 
-    python Testing/benchmarks/buttons.py [--runs 3] [--small]
+    python -m Testing.benchmarks.buttons [--runs 3] [--small]
 
 A click is timed in the test host from the press until the result is in the scene and the panel, without the first
 repaint, which the host does in software. Its input is new each time, so the worker has nothing to reuse. The library
@@ -19,8 +19,7 @@ from typing import Any
 
 import SimpleITK as sitk
 
-sys.path.insert(0, str(Path(__file__).parents[2]))
-
+from Testing.benchmarks.timing import print_table
 from Testing.slicerhost import CHECKOUT, faults, module_folders
 from Testing.slicerhost.application import start
 from Testing.slicerhost.user import User
@@ -34,7 +33,7 @@ before, began = set(sys.modules), time.perf_counter()
 for folder in module_folders():
     app.moduleManager().load_folder(folder)
 new = {name.partition(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names)
-print(f"Slicer's start: {1000 * (time.perf_counter() - began):.0f} ms for all modules; imports {', '.join(sorted(new))}")
+print(f"The modules add {1000 * (time.perf_counter() - began):.0f} ms to Slicer's start, and import:", *sorted(new))
 """
 
 
@@ -53,7 +52,9 @@ def resized(image: sitk.Image, size: tuple[int, ...]) -> sitk.Image:
     )
 
 
-def race(name: str, library: Callable[[], object], module: Any, button: Any, nodes: list[Any], runs: int) -> None:
+def race(
+    user: User, library: Callable[[], object], module: Any, button: Any, nodes: list[Any], runs: int
+) -> list[float]:
     longest_pause = 0.0
 
     def click() -> None:
@@ -61,8 +62,8 @@ def race(name: str, library: Callable[[], object], module: Any, button: Any, nod
         longest_pause = seconds(button.click)
         while module.jobs.is_busy:
             time.sleep(0.002)
-            longest_pause = max(longest_pause, seconds(app.processEvents))
-        app.processEvents()
+            longest_pause = max(longest_pause, seconds(user.app.processEvents))
+        user.app.processEvents()
 
     calls, clicks = [], []
     for _ in range(runs + 1):
@@ -73,11 +74,10 @@ def race(name: str, library: Callable[[], object], module: Any, button: Any, nod
         clicks.append(seconds(click))
         assert not module.jobs.message.text, module.jobs.message.text
     call, clicked = statistics.median(calls[1:]), statistics.median(clicks[1:])
-    print(f"{name}: library {call:.2f} s, click {clicked:.2f} s, ratio {clicked / call:.2f} (target 1.2 or less)")
-    print(f"  the longest that the window did not respond: {longest_pause:.2f} s")
+    return [call, clicked, clicked / call, longest_pause]
 
 
-def radiograph(folder: Path, side: int, runs: int) -> None:
+def radiograph(user: User, folder: Path, side: int, runs: int) -> list[object]:
     import slicer
 
     from ildcad.io.radiographs import read_radiograph
@@ -88,17 +88,17 @@ def radiograph(folder: Path, side: int, runs: int) -> None:
     module = user.open_module("ILDRadiographCAD")
     node = slicer.util.loadVolume(str(file))
     button = module.inputs.ui.analyzeButton
-    race(f"Analyze, {side} x {side}", lambda: detect(read_radiograph(file)), module, button, [node], runs)
+    figures = race(user, lambda: detect(read_radiograph(file)), module, button, [node], runs)
 
     def slide(value: float) -> None:
         module.results.ui.thresholdSlider.value = value
-        app.processEvents()
+        user.app.processEvents()
 
     steps = [seconds(lambda step=step: slide(step / 50)) for step in range(20)]
-    print(f"  a step of the threshold slider: {1000 * statistics.median(steps):.1f} ms, with no job")
+    return [f"Analyze, {side} x {side}", *figures, f"threshold slider: {1000 * statistics.median(steps):.0f} ms"]
 
 
-def serial_ct(folder: Path, size: tuple[int, ...], runs: int) -> None:
+def serial_ct(user: User, folder: Path, size: tuple[int, ...], runs: int) -> list[object]:
     import slicer
 
     from ildcad.io.ct import read_ct
@@ -117,22 +117,28 @@ def serial_ct(folder: Path, size: tuple[int, ...], runs: int) -> None:
         comparison = compare_scans(*map_threads(read_ct, files))
         return comparison.summary(), comparison.pair.registered(), comparison.change_map()
 
-    race(f"Compare, {' x '.join(map(str, size))}", library, module, module.inputs.ui.compareButton, nodes, runs)
-    print(f"  moving a section: {seconds(lambda: (module.verdicts.ui.moveButton.click(), module.wait())):.2f} s")
+    figures = race(user, library, module, module.inputs.ui.compareButton, nodes, runs)
+    moving = seconds(lambda: (module.verdicts.ui.moveButton.click(), module.wait()))
+    return [f"Compare, {' x '.join(map(str, size))}", *figures, f"moving a section: {1000 * moving:.0f} ms"]
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="timed runs, after one that warms both sides")
     parser.add_argument("--small", action="store_true", help="use smaller images than the papers'")
     parser.add_argument("--only", choices=("analyze", "compare"))
     arguments = parser.parse_args()
     subprocess.run([sys.executable, "-c", STARTUP], cwd=CHECKOUT, check=True)
-    app = start(module_folders())
+    user, rows = User(start(module_folders())), []
     faults.watch()
-    user = User(app)
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.only != "compare":
-            radiograph(Path(scratch), 1500 if arguments.small else 3000, arguments.runs)
+            rows.append(radiograph(user, Path(scratch), 1500 if arguments.small else 3000, arguments.runs))
         if arguments.only != "analyze":
-            serial_ct(Path(scratch), (320, 320, 200) if arguments.small else (512, 512, 450), arguments.runs)
+            size = (320, 320, 200) if arguments.small else (512, 512, 450)
+            rows.append(serial_ct(user, Path(scratch), size, arguments.runs))
+    print_table(["button", "library (s)", "click (s)", "ratio (target 1.2)", "longest pause (s)", "afterwards"], rows)
+
+
+if __name__ == "__main__":
+    main()

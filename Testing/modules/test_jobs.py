@@ -1,7 +1,10 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import SimpleITK as sitk
 import slicer
 import slicer.packaging
 
@@ -9,6 +12,8 @@ from ildslicer import dependencies
 from ildslicer import runner as runner_module
 from ildslicer.job_bar import JobBar
 from ildslicer.runner import runner
+from ildslicer.worker import transfer
+from ildslicer.worker.snapshot import Voxels
 from Testing.modules import probe_jobs
 
 
@@ -88,6 +93,21 @@ def test_only_the_last_of_the_waiting_calls_runs(user, jobs):
         jobs.run(probe_jobs.echo, value, on_done=results.append)
     user.wait_until(lambda: not jobs.is_busy)
     assert results == [0, 4]
+
+
+@pytest.mark.parametrize("system", ["posix", "nt"])
+def test_images_and_arrays_travel_unchanged_and_writable(tmp_path, monkeypatch, system):
+    monkeypatch.setattr(transfer, "os", SimpleNamespace(name=system))
+    array = np.arange(105, dtype=np.int16).reshape(3, 5, 7)
+    image = sitk.GetImageFromArray(array)
+    image.SetOrigin((1, 2, 3))
+    transfer.write_value([array, array.T, array[:0], image, Voxels.of(image)], file := tmp_path / "value")
+    same, turned, empty, same_image, voxels = transfer.read_value(file)
+    transfer.write_value(None, file)
+    assert np.array_equal(same, array) and np.array_equal(turned, array.T) and not empty.size
+    assert np.array_equal(sitk.GetArrayFromImage(same_image), array) and np.array_equal(voxels.array, array)
+    assert same_image.GetOrigin() == voxels.grid.origin == (1, 2, 3)
+    assert same.flags.writeable
 
 
 def test_a_shared_argument_is_written_once_and_deleted_when_forgotten(user, jobs):

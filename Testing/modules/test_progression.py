@@ -12,7 +12,7 @@ from ildcad.simulation.pairs import phantom_pair
 from ildcad.workflows.compare import compare_scans
 from ildslicer import segmentations, volumes
 from ildslicer.runner import runner
-from ildslicer.worker.scans import scan_from_scene
+from ildslicer.worker.scans import scan_from_scene, unchanged_series
 
 AXIAL_VIEWS = ("ILDBaseline", "ILDFollowup", "ILDChange")
 LOWER_SECTION_ROW = 11
@@ -82,6 +82,8 @@ def test_the_button_gives_what_the_library_gives_in_tables_plots_and_views(user,
         red, _green, blue = np.moveaxis(user.view("ILDChange").pixels()[:-100].astype(int), 2, 0)
         return (red > blue + 60).sum()
 
+    whole_map = sitk.GetArrayFromImage(expected.change_map())
+    assert np.count_nonzero(slicer.util.arrayFromVolume(case.change)) == np.count_nonzero(whole_map)
     assert orange_pixels() > 300
     user.press("o")
     assert orange_pixels() == 0
@@ -99,15 +101,14 @@ def test_the_views_move_together_and_show_the_alignment(user, module, case):
     displays[1].SetWindowLevel(1200, -500)
     assert (displays[0].GetWindow(), displays[0].GetLevel()) == (1200, -500)
 
-    def middle_of(name):
-        return user.view(name).pixels()[140:300, 20:320, 0].astype(int)
-
-    baseline, followup = middle_of("ILDBaseline"), middle_of("ILDFollowup")
-    differs = np.abs(baseline - followup) > 12
     user.click(module.viewing.ui.checkerButton)
-    chequered = middle_of("ILDFollowup")
-    for scan in (baseline, followup):
-        assert 0.2 < (np.abs(chequered - scan)[differs] <= 2).mean() < 0.7
+    finish(user, module)
+    shown = user.view("ILDFollowup").widget.logic.GetBackgroundLayer().GetVolumeNode()
+    chequered, baseline, followup = map(
+        slicer.util.arrayFromVolume, (shown, displays[0].GetVolumeNode(), case.registered)
+    )
+    assert ((chequered == baseline) | (chequered == followup)).all()
+    assert (chequered == followup)[baseline != followup].mean() == pytest.approx(0.5, abs=0.05)
     user.press("x")
     assert not module.viewing.ui.checkerButton.checked
     view = user.view("ILDFollowup")
@@ -167,6 +168,7 @@ def test_everything_is_back_after_reopening_and_the_report_can_be_exported(user,
     user.choose(module.verdicts.ui.strategyBox, "I: density difference")
     summary, picture = finish(user, module).summary, user.view("ILDChange").pixels()
     user.click(module.viewing.ui.checkerButton)
+    finish(user, module)
     user.save_and_reopen(tmp_path / "scene.mrb")
     assert case.summary == summary
     assert module.verdicts.ui.strategyBox.currentText == "I: density difference"
@@ -212,6 +214,23 @@ def test_scans_of_two_patients_are_compared_only_if_the_user_insists(user, modul
     assert "different patients" in module.verdicts.ui.cautionsLabel.text
 
 
+def test_untouched_dicom_series_get_dicom_results(user, module, pair, tmp_path):
+    scans = [
+        load_as_dicom(user, image, tmp_path / name, "A17")
+        for name, image in (("a", pair.baseline), ("b", pair.followup))
+    ]
+    compare(user, module, *scans)
+    user.answers.append(tmp_path)
+    user.click(module.verdicts.ui.exportButton)
+    finish(user, module)
+    assert (tmp_path / "2_ Chest - 2_ Chest/dicom/change.dcm").exists(), module.jobs.message.text
+    scans[0].SetOrigin(np.add(scans[0].GetOrigin(), (3, 0, 0)))
+    module.refresh()
+    assert "has been moved" in module.verdicts.ui.cautionsLabel.text
+    moved = volumes.snapshot(scans[0])
+    assert unchanged_series(scan_from_scene(moved, "The baseline"), moved) is None
+
+
 def test_slices_missing_under_slicers_acquisition_transform_are_flagged(user, pair, tmp_path):
     kept = np.delete(np.arange(pair.baseline.GetDepth()), range(30, 34))
     node = load_as_dicom(user, pair.baseline, tmp_path / "a", "A17", kept)
@@ -244,6 +263,8 @@ def test_two_single_sections_are_compared(user, module, pair):
     assert not module.verdicts.ui.moveButton.enabled
     user.click_cell(module.verdicts.ui.verdictTable, 1)
     user.click(module.viewing.ui.checkerButton)
+    finish(user, module)
+    assert module.viewing.ui.checkerButton.checked
     assert user.view("ILDFollowup").pixels().max() > 200
 
 

@@ -141,7 +141,7 @@ def test_a_reference_appears_beside_the_map_with_its_grade(user, cad, case, file
 
 
 def test_a_models_card_is_shown_and_a_wrong_file_is_refused(user, cad, case, files):
-    ui, before = cad.options.ui, case.summary
+    ui = cad.options.ui
     user.click(ui.cardButton)
     assert read_model(SHIPPED / "radiograph.npz").card.split()[-1].strip(".`*|") in ui.cardText.plainText
     user.click(ui.cardButton)
@@ -150,7 +150,7 @@ def test_a_models_card_is_shown_and_a_wrong_file_is_refused(user, cad, case, fil
     assert "not a model file" in cad.jobs.message.text
     assert ui.modelBox.currentText == "Default"
     user.choose(ui.modelBox, "The 2007 paper's method")
-    assert finish(user, cad).summary["model"] != before["model"]
+    assert finish(user, cad).summary["model"]["features"]["scales_mm"][0] == 0.143
 
 
 def test_everything_is_back_after_reopening_and_can_be_exported(user, cad, case, files, tmp_path):
@@ -213,10 +213,23 @@ def write_dicom(files, path, **tags):
 
 
 def test_a_radiograph_from_the_dicom_browser_keeps_what_its_header_says(user, cad, files, tmp_path):
-    file = write_dicom(files, tmp_path / "IM1", ViewPosition="AP")
-    case = analyse(user, cad, user.app.dicomDatabase().load_series([file], "1: Chest"))
+    file = write_dicom(files, tmp_path / "IM1", ViewPosition="AP", StudyInstanceUID="1.2.4", SeriesInstanceUID="1.2.5")
+    case = analyse(user, cad, node := user.app.dicomDatabase().load_series([file], "1: Chest"))
     assert case.summary == json.loads(json.dumps(detect(read_radiograph(file)).summary()))
     assert "is an AP view" in cad.results.ui.cautionsLabel.text
+
+    user.answers += [tmp_path, tmp_path]
+    user.click(cad.results.ui.exportButton)
+    finish(user, cad)
+    filed = pydicom.dcmread(tmp_path / "1_ Chest/dicom/segmentation.dcm")
+    assert filed.StudyInstanceUID == pydicom.dcmread(file).StudyInstanceUID
+
+    slicer.util.arrayFromVolume(node)[0, :20] = 0
+    slicer.util.arrayFromVolumeModified(node)
+    user.click(cad.results.ui.exportButton)
+    assert finish(user, cad).summary["view"] == "AP"
+    assert (tmp_path / "1_ Chest (2)/report.pdf").exists()
+    assert not (tmp_path / "1_ Chest (2)/dicom").exists(), "an edited image is no longer that study's"
 
 
 def test_a_real_radiograph_from_the_dicom_browser(user, cad, data):

@@ -139,7 +139,8 @@ def start(module_folders: Iterable[Path], interactive: bool = False, main_window
     if not interactive:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
         qInstallMessageHandler(_print_unless_about_the_platform)
-    os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
+    if sys.platform == "linux":
+        os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
     os.environ.setdefault("EGL_LOG_LEVEL", "fatal")
     dialogs.is_interactive = qMRMLSliceView.is_painting = interactive
     folder = tempfile.mkdtemp(prefix="slicerhost-")

@@ -55,7 +55,7 @@ def progression(user: User) -> None:
     user.view("ILDCoronal").drag(marker, np.subtract(marker, (0, 0, 10)), np.subtract(marker, (0, 0, 35)))
     finish(user, module)
     user.view("ILDCoronal").hover(np.subtract(marker, (150, 0, 0)))
-    user.click(module.viewing.ui.checkerButton)
+    finish(user, module, module.viewing.ui.checkerButton)
     module.verdicts.ui.verdictSection.collapsed = True
     user.reach(module.measures.ui.measureTable)
     user.reach(module.options.ui.modelBox)

@@ -1,16 +1,22 @@
 """A volume of the scene as the CT scan that ``ildcad`` would read from its files."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import SimpleITK as sitk
 
+from ildcad.errors import InputError
+from ildcad.io.grid import Grid
+from ildcad.io.hounsfield import AIR_HU
 from ildslicer.worker.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from ildcad.io.ct import Scan
 
 GAP_STEPS = 1.75
+RESAMPLING_ERROR_HU = 5
 
 
 def scan_from_scene(snapshot: Snapshot, name: str) -> "Scan":
@@ -26,3 +32,20 @@ def scan_from_scene(snapshot: Snapshot, name: str) -> "Scan":
     missing_mm = tuple((float(levels[gap]), float(levels[gap + 1])) for gap in gaps)
     cautions = (f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in missing_mm)
     return replace(scan, missing_mm=missing_mm, cautions=(*scan.cautions, *cautions))
+
+
+def unchanged_series(scan: "Scan", snapshot: Snapshot) -> tuple[Path, str] | None:
+    """The folder and UID of a scan's DICOM series, unless the scan was moved or edited since it was loaded."""
+    from ildcad.io.ct import read_ct
+
+    if not (snapshot.dicom_file and scan.identity.series_uid):
+        return None
+    source = (snapshot.dicom_file.parent, scan.identity.series_uid)
+    try:
+        original = read_ct(*source).image
+    except InputError:
+        return None
+    sparse = original[::8, ::8, ::4]
+    now = Grid.of(sparse).resample(scan.image, outside=AIR_HU)
+    difference = sitk.GetArrayFromImage(now).astype(int) - sitk.GetArrayFromImage(sparse)
+    return source if np.abs(difference).mean() < RESAMPLING_ERROR_HU else None

@@ -1,12 +1,11 @@
 """The worker process: runs one job at a time, and stays alive so that imports and compiled code are paid for once.
 
 Requests arrive on standard input and replies leave on standard output, one JSON object a line. Arguments and results
-travel as pickle files in a folder that only this user can open.
+travel as files in a folder that only this user can open.
 """
 
 import json
 import os
-import pickle
 import queue
 import sys
 import threading
@@ -15,20 +14,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ildcad.errors import InputError
+from ildslicer.worker.transfer import read_value, write_value
 
 
 class Cancelled(BaseException):
     """Not an ``Exception``, so that code which carries on past a failed case still stops."""
-
-
-def write_pickle(value: object, path: Path) -> None:
-    with path.open("wb") as file:
-        pickle.dump(value, file, protocol=5)  # Protocol 5 writes an image's buffer without copying it.
-
-
-def read_pickle(path: Path) -> Any:
-    with path.open("rb") as file:
-        return pickle.load(file)
 
 
 def _in_plain_words(error: Exception) -> str:
@@ -76,8 +66,8 @@ class Server:
         if import_root not in sys.path:
             sys.path.append(import_root)
         try:
-            function, arguments = read_pickle(Path(file))
-            write_pickle(function(*arguments, progress=progress), Path(file))
+            function, arguments = read_value(Path(file))
+            write_value(function(*arguments, progress=progress), Path(file))
         except Cancelled:
             return {"outcome": "cancelled"}
         except Exception as error:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from ildslicer.worker.server import read_pickle
+from ildcad.progress import Progress
+from ildslicer.worker.transfer import read_value
 
 Value = TypeVar("Value")
 
@@ -17,7 +18,22 @@ class Shared(Generic[Value]):
     file: Path
 
     def load(self) -> Value:
-        return read_pickle(self.file)
+        return read_value(self.file)
+
+
+@dataclass(frozen=True)
+class StampedFile:
+    """A file as it is now. It differs from the same path once that has been written again."""
+
+    path: Path
+    modified_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        return cls(path, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+_memories: list["Memory[Any]"] = []
 
 
 class Memory(Generic[Value]):
@@ -25,9 +41,18 @@ class Memory(Generic[Value]):
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Value] = {}
+        _memories.append(self)
+
+    def clear(self) -> None:
+        self._kept.clear()
 
     def recall(self, key: Hashable, make: Callable[[], Value]) -> Value:
         if key not in self._kept:
-            self._kept.clear()
+            self.clear()
             self._kept[key] = make()
         return self._kept[key]
+
+
+def clear_memories(progress: Progress) -> None:
+    for memory in _memories:
+        memory.clear()

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,16 +12,33 @@ from ildcad.io.grid import Grid
 
 
 @dataclass(frozen=True)
+class Voxels:
+    """An image as an array and its grid. It travels between the processes without the copy that SimpleITK makes."""
+
+    array: np.ndarray
+    grid: Grid
+    owner: object = None
+    """Keeps the array's memory alive. It does not travel."""
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> Self:
+        return cls(sitk.GetArrayViewFromImage(image), Grid.of(image), image)
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, Grid]]:
+        return Voxels, (np.ascontiguousarray(self.array), self.grid)
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """Voxels, and where their transforms put them. Resampling is left to ``in_world``, off the GUI's thread."""
 
-    stored: sitk.Image
+    voxels: Voxels
     """3D, with every linear transform folded into its geometry, in LPS millimetres."""
     is_labels: bool = False
     source_file: Path | None = None
     """The file that it was read from, or one file of its DICOM series, for what only the header says."""
     warp: tuple[Grid, sitk.Image] | None = None
-    """Under a non-linear transform: its grid in the world, and displacements from there to ``stored``."""
+    """Under a non-linear transform: its grid in the world, and displacements from there to ``voxels``."""
     slice_levels_mm: tuple[float, ...] = ()
     """Under a non-linear transform: the z to which it takes the middle of each stored slice."""
 
@@ -32,20 +50,21 @@ class Snapshot:
 
     def in_world(self) -> sitk.Image:
         """The image where the views show it, on axes at right angles."""
+        grid = self.voxels.grid
+        stored = grid.image(self.voxels.array)
+        axes = np.reshape(grid.direction, (3, 3))
         if self.warp:
-            return self._resampled(self.warp[0], sitk.DisplacementFieldTransform(sitk.Image(self.warp[1])))
-        axes = np.reshape(self.stored.GetDirection(), (3, 3))
-        if np.allclose(axes.T @ axes, np.eye(3), atol=1e-4):
-            return self.stored
-        corners = itertools.product(*((0, length - 1) for length in self.stored.GetSize()))
-        points = np.array([self.stored.TransformIndexToPhysicalPoint(corner) for corner in corners])
-        return self._resampled(grid_round(points, Grid.of(self.stored)), sitk.Transform())
-
-    def _resampled(self, grid: Grid, transform: sitk.Transform) -> sitk.Image:
+            grid, transform = self.warp[0], sitk.DisplacementFieldTransform(sitk.Image(self.warp[1]))
+        elif np.allclose(axes.T @ axes, np.eye(3), atol=1e-4):
+            return stored
+        else:
+            corners = itertools.product(*((0, length - 1) for length in grid.size))
+            points = np.array([stored.TransformIndexToPhysicalPoint(corner) for corner in corners])
+            grid, transform = grid_round(points, grid), sitk.Transform()
         interpolator = sitk.sitkNearestNeighbor if self.is_labels else sitk.sitkLinear
-        outside = 0.0 if self.is_labels else float(sitk.GetArrayViewFromImage(self.stored).min())
+        outside = 0.0 if self.is_labels else float(self.voxels.array.min())
         return sitk.Resample(
-            self.stored, grid.size, transform, interpolator, grid.origin, grid.spacing, grid.direction, outside
+            stored, grid.size, transform, interpolator, grid.origin, grid.spacing, grid.direction, outside
         )
 
 
