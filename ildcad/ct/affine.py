@@ -8,6 +8,7 @@ import numpy as np
 
 from ildcad.ct.features import Features
 from ildcad.ct.field import corners, points_of, resample, spanning
+from ildcad.ct.filters import bounding_box
 from ildcad.io.grid import Grid
 
 LEVER_MM = 100.0
@@ -44,11 +45,22 @@ class Affine:
 
 def first_guess(first: Features, second: Features) -> Affine:
     """Match the masks' centres and spreads. Those of a cut-off lung mislead, so there the level is searched for."""
-    if first.grid.size[2] > 1 and (_is_cut(first) or _is_cut(second)):
+    if 1 not in first.grid.size and (_is_cut(first) or _is_cut(second)):
         return _by_search(first, second)
+    if 1 in first.grid.size:
+        return _by_frame(first, second)
     (start, spread), (end, other_spread) = _moments(first.mask, first.grid), _moments(second.mask, second.grid)
     stretch = np.clip(2 * (other_spread - spread) / (other_spread + spread + 1), -0.35, 0.35)
     return Affine((start + end) / 2, end - start, np.diag(stretch))
+
+
+def _by_frame(first: Features, second: Features) -> Affine:
+    """The lungs' outermost points in a section move less than their centre does when disease takes a piece out."""
+    start, end = (
+        corners(scan.grid.cropped(bounding_box(scan.mask > scan.mask.max() / 2, 0, scan.grid.spacing))).mean(axis=0)
+        for scan in (first, second)
+    )
+    return Affine((start + end) / 2, end - start, np.zeros((3, 3)))
 
 
 def _moments(mask: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.affine import Affine
 from ildcad.ct.atlases import Atlas, available_atlases, make_atlas
-from ildcad.ct.chest_wall import BONE_HU, find_subpleural
+from ildcad.ct.chest_wall import find_subpleural
 from ildcad.ct.components import fill_holes, touching
 from ildcad.ct.conventional import Conventional
 from ildcad.ct.features import Features, normalised

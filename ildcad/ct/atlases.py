@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ildcad.ct.chest_wall import BONE_HU
+from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.field import corners, resample, spanning
 from ildcad.ct.filters import blur, bounding_box, dilate, erode
 from ildcad.ct.sampling import NEAREST

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.components import Parts, touching
 from ildcad.ct.filters import bounding_box, close, dilate
 from ildcad.ct.sides import RIGHT
-from ildcad.ct.surfaces import hull_distances, thin_plate
+from ildcad.ct.surfaces import hull_exits, thin_plate
 from ildcad.ct.wall_map import CELL_MM, RADII_MM, WallMap
 from ildcad.io.grid import Grid
 
-BONE_HU = 170
 FAT_HU = (-160, -45)
+FAINT_BONE_HU = (100, np.inf)
 FLUID_HU = (-15, 25)
 RIB_TO_PLEURA_MM = 1.5
 BULGE_MM = 2.0
@@ -44,7 +45,7 @@ def find_subpleural(lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> 
     inside &= _in_view(wall, grid, RADII_MM)
     thickness = inside.sum(axis=-1) * RADII_MM[1]
     reach = np.where(thickness > 0, RADII_MM[::-1][inside[..., ::-1].argmax(axis=-1)] + RADII_MM[1] / 2, 0)
-    hull = hull_distances(wall.points(reach[..., None])[thickness > 0, 0], wall.origins, wall.directions)
+    hull, facing = hull_exits(wall.points(reach[..., None])[thickness > 0, 0], wall.origins, wall.directions)
     beyond = wall.profiles(hu, grid, reach[..., None] + BEYOND_MM)
     bone = reach + np.where((beyond > BONE_HU).any(axis=-1), BEYOND_MM[(beyond > BONE_HU).argmax(axis=-1)], np.inf)
 
@@ -52,8 +53,9 @@ def find_subpleural(lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> 
     first, last = (35, 305) if side == RIGHT else (55, 295)
     is_costal = (wall.angles >= first) & (wall.angles <= np.where(wall.elevations > 0, 255, last)) & (thickness > 0)
     is_front = wall.angles > 225
+    is_costal &= ~is_front | ((wall.medial * facing[..., 0] < 0.45) & (facing[..., 2] > -0.5))  # not heart or diaphragm
     is_ribbed = (wall.angles >= first + 10) & ~is_front & (wall.elevations < 60) & (thickness > 8)
-    is_rib, is_lifted = _ribs(bone - hull, bone - reach, is_ribbed & (len(hu) > 1))
+    is_rib, is_lifted = _ribs(bone - hull, bone - reach, is_ribbed)
     contact = is_costal & (
         ((hull - reach < 2.5) & ~is_lifted) | ((bone - reach < MIN_DEPTH_MM) & ~(is_front & (hull - reach > 8)))
     )
@@ -64,11 +66,14 @@ def find_subpleural(lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> 
     pleura = np.minimum(pleura, bone - 1)
     depth = pleura - reach
 
-    is_fat = _fat_share(beyond, depth) > 0.5
+    is_fat = _share_within(FAT_HU, beyond, depth) > 0.5
     is_enclosed = ndimage.binary_fill_holes(contact | is_lifted) if len(hu) > 1 else contact
     is_rimmed = close((contact | is_lifted)[None], 45, CELL_MM)[0]
-    is_allowed = is_costal & (depth < MAX_DEPTH_MM) & (is_enclosed | (is_rimmed & ~(is_front & is_fat)))
-    is_allowed &= ~is_front | (pleura > hull - 4)  # the heart's hollow is no chest wall
+    is_allowed = (
+        is_costal & (depth < MAX_DEPTH_MM) & (is_enclosed | (is_rimmed & ~(is_front & (is_fat | (depth > 30)))))
+    )
+    is_allowed &= ~is_front | (pleura > hull - 4)
+    is_allowed &= _share_within(FAINT_BONE_HU, beyond, depth) < 0.3
     is_deep = is_allowed & (ndimage.median_filter(depth, 3) > np.where(is_fat, 1.5, 1) * MIN_DEPTH_MM)
     is_filled = touching((is_allowed & (depth > 2.5))[None], is_deep[None]) & dilate(is_deep[None], 20, CELL_MM)
     is_filled = dilate(is_filled, 6, CELL_MM)[0] & (is_allowed | contact)
@@ -98,17 +103,18 @@ def _ribs(past_hull: np.ndarray, past_lung: np.ndarray, is_ribbed: np.ndarray) -
 
     A ray between two ribs may meet the scapula, so only the nearest bone within a rib's spacing counts.
     """
-    window = (13, 3)
+    window = (13, 3) if len(is_ribbed) > 1 else (1, 11)
     nearest = ndimage.minimum_filter(np.where(is_ribbed, past_hull, np.inf), window)
     is_rib = is_ribbed & np.isfinite(past_hull) & (past_hull <= nearest + 2.5)
     gap = ndimage.minimum_filter(np.where(is_rib, past_lung, np.inf), window)
     return is_rib, is_ribbed & (gap > MIN_DEPTH_MM + 1) & (gap < MAX_DEPTH_MM)
 
 
-def _fat_share(beyond: np.ndarray, depth: np.ndarray) -> np.ndarray:
+def _share_within(range_hu: tuple[float, float], beyond: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """How much of what lies between lung and pleura, on this ray and those round it, has a certain density."""
     is_gap = (BEYOND_MM > 2) & (depth[..., None] > BEYOND_MM)
-    fat = (is_gap & (beyond > FAT_HU[0]) & (beyond < FAT_HU[1])).sum(axis=-1, dtype=float)
-    return ndimage.uniform_filter(fat, (5, 3)) / (
+    hits = (is_gap & (beyond > range_hu[0]) & (beyond < range_hu[1])).sum(axis=-1, dtype=float)
+    return ndimage.uniform_filter(hits, (5, 3)) / (
         ndimage.uniform_filter(is_gap.sum(axis=-1, dtype=float), (5, 3)) + 0.1
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ildcad.ct.aerated import AERATED_HU, air_in_body, lung_parts
+from ildcad.ct.aerated import AERATED_HU, BONE_HU, air_in_body, lung_parts
 from ildcad.ct.airways import Airways, find_airways
 from ildcad.ct.chest_wall import find_subpleural
 from ildcad.ct.components import Parts, fill_holes, touching
@@ -33,10 +33,11 @@ class Conventional:
 def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False) -> Conventional:
     """Grow the lungs, remove the airways, split right from left, close, fill, and reach out to the chest wall."""
     air = air_in_body(hu, grid)
-    aerated = lung_parts(air, hu, grid)
+    aerated, other_gas = lung_parts(air, hu, grid)
     airways = find_airways(air, aerated, hu, grid)
     is_free = ~dilate(airways.mask, 1, VOXELS)
-    aerated = _with_partly_aerated(aerated & is_free, is_free, hu)
+    is_free &= aerated | ~dilate(other_gas, 6, grid.spacing)
+    aerated = _with_partly_aerated(aerated & is_free, is_free, hu, grid)
     if not _holds_ball(aerated, 8 if len(hu) == 1 else 14, grid):
         raise InputError("No lungs were found in the scan. Give a CT of the chest.")
     sides = split_sides(aerated, hu, grid)
@@ -71,12 +72,26 @@ def _holds_ball(mask: np.ndarray, radius_mm: float, grid: Grid) -> bool:
     return bool(erode(close(mask[:: steps[2], :: steps[1], :: steps[0]], 5, spacing), radius_mm, spacing).any())
 
 
-def _with_partly_aerated(lungs: np.ndarray, is_free: np.ndarray, hu: np.ndarray) -> np.ndarray:
-    """Add dense ground glass and fibrosis. The blurred rim of a healthy lung has their density, but is thin."""
+def _with_partly_aerated(lungs: np.ndarray, is_free: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
+    """Add dense ground glass and fibrosis, and the patchy consolidation round islands of them.
+
+    The blurred rim of a healthy lung has their density too, but is thin.
+    """
     partly = is_free & (blur(hu < PARTLY_AERATED_HU, 0.6, VOXELS) > 0.55)
     dense = partly & (hu > AERATED_HU)
-    thick = erode(partly, 1.5, VOXELS) & dense
-    return touching(lungs | (dilate(thick, 1.5, VOXELS) & dense), lungs)
+    thick = dilate(erode(partly, 1.5, VOXELS) & dense, 1.5, VOXELS) & dense
+    lungs = touching(lungs | thick, lungs)
+    # In a volume, islands away from other disease are mostly streaks in fat.
+    disease = erode(lungs & dense, 2.5, grid.spacing) if len(hu) > 1 else lungs
+    if np.count_nonzero(disease) * grid.voxel_ml < 10 * (len(hu) > 1):
+        return lungs
+    far = Parts(partly & ~dilate(lungs, 1.8, VOXELS))
+    islands = far.mask(far.share_in(hu < -880) < 0.05)  # skin and bowel wall border on gas
+    islands &= dilate(erode(islands, 1, VOXELS), 1.5, VOXELS) & dilate(
+        disease, 15 if len(hu) > 1 else 100, grid.spacing
+    )
+    joined = close(islands | lungs, CLOSING_MM, grid.spacing) & dilate(islands, CLOSING_MM, grid.spacing)
+    return touching(lungs | (joined & is_free & (hu < BONE_HU)), lungs)
 
 
 def _misshapen(labels: np.ndarray, grid: Grid) -> list[int]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ildcad.ct.aerated import outside_field_of_view
-from ildcad.ct.filters import bounding_box, dilate
+from ildcad.ct.aerated import field_of_view_rim
+from ildcad.ct.filters import bounding_box
 from ildcad.ct.sides import LEFT, RIGHT
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
@@ -20,9 +20,7 @@ def cut_edges(labels: np.ndarray, hu: np.ndarray, grid: Grid) -> dict[str, str]:
     for edge, index in (("apex", -1), ("base", 0)):
         if lungs[index].sum() * np.prod(grid.spacing[:2]) > CUT_AREA_MM2:
             cuts[edge] = f"The scan cuts off the lung {edge} at z = {levels[index]:.0f} mm."
-    rim = dilate(outside_field_of_view(hu, grid), 1.01 * max(grid.spacing[:2]), grid.spacing)[0]
-    rim[[0, -1]] = rim[:, [0, -1]] = True
-    touches = lungs[:, rim].sum(axis=1)
+    touches = lungs[:, field_of_view_rim(hu, grid)].sum(axis=1)
     if touches.sum() * grid.spacing[0] * grid.spacing[2] > 2 * CUT_AREA_MM2:
         low, high = levels[touches > 0][[0, -1]]
         cuts["side"] = f"The field of view cuts into the lung between z = {low:.0f} and {high:.0f} mm."

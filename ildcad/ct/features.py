@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.ct.field import corners, resample, spanning
+from ildcad.ct.field import corners, places_on, resample, spanning
 from ildcad.ct.filters import blur, bounding_box, reduce
 from ildcad.ct.sampling import NEAREST
 from ildcad.io.grid import Grid
+from ildcad.separable import along_each_axis, gaussian_weights
 
 CONTRAST_FLOOR_HU = 20.0
 """Local contrast well below this is noise, and is not amplified."""
@@ -40,7 +41,7 @@ def feature_pyramid(
     The scan is blurred to the resolution of the ``other`` where that is coarser. Contrast is normalised locally, so
     neither the depth of breath, nor contrast agent, nor ground glass changes the pattern much.
     """
-    hu, grid = reduce(image, 0.85 * scales_mm[-1])
+    hu, grid = reduce(image, scales_mm[-1])
     lung = resample(sitk.GetArrayViewFromImage(labels), Grid.of(labels), grid, NEAREST)
     lung = lung > 0 if len(sides) > 1 else lung == sides[0]
     box = bounding_box(lung, 2 * scales_mm[0], grid.spacing)
@@ -50,14 +51,17 @@ def feature_pyramid(
     weighted = np.minimum(hu[box], 0) * weight
     pyramid, blurred_mm = [], 0.3 * np.array(grid.spacing)
     for scale_mm in scales_mm[::-1]:
-        wanted_mm = np.maximum(0.45 * scale_mm, 0.35 * np.array(other.spacing))
+        wanted_mm = np.maximum(0.45 * scale_mm, 0.6 * np.maximum(other.spacing, image.GetSpacing()))
         extra_mm = np.sqrt(np.maximum(wanted_mm**2 - blurred_mm**2, 0))
-        weighted, weight, mask = (blur(part, extra_mm, grid.spacing) for part in (weighted, weight, mask))
         blurred_mm = np.maximum(blurred_mm, wanted_mm)
         if pyramid:
             coarser = spanning(*corners(grid), np.maximum(0.8 * scale_mm, grid.spacing))
-            weighted, weight, mask = (resample(part, grid, coarser) for part in (weighted, weight, mask))
+            axes = zip(places_on(grid, coarser), grid.shape, (extra_mm / grid.spacing)[::-1], strict=True)
+            matrices = [gaussian_weights(places, length, max(sigma, 0.45)) for places, length, sigma in axes]
+            weighted, weight, mask = (along_each_axis(part, matrices) for part in (weighted, weight, mask))
             grid = coarser
+        else:
+            weighted, weight, mask = (blur(part, extra_mm, grid.spacing) for part in (weighted, weight, mask))
         pattern, mean_hu, contrast_hu = normalised(weighted, weight, 2 * scale_mm, grid)
         pyramid.append(Features(np.stack([pattern, mask], axis=-1), grid, Grid.of(image), mean_hu, contrast_hu))
     return pyramid[::-1]

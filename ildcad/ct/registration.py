@@ -1,7 +1,7 @@
 """Registration of two chest CT scans of one patient (2010 paper, section III.B)."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -26,8 +26,12 @@ METHODS = ("fast", "paper")
 STAGES = [
     Stage(9.0, steps=6, stiffness=2.0, outline_weight=16),
     Stage(5.5, steps=6, stiffness=1.0, outline_weight=16),
-    Stage(3.2, steps=5, stiffness=0.5, outline_weight=8, outline_scale=0.6),
-    Stage(1.8, steps=3, stride=3, stiffness=0.5, outline_weight=4, outline_scale=0.4),
+    Stage(3.2, steps=5, stiffness=0.6, outline_weight=6, outline_scale=0.6),
+    Stage(1.8, steps=4, stride=3, stiffness=0.6, outline_weight=2, outline_scale=0.4),
+]
+# Two sections seldom show the same vessels, and one's mask may lack a consolidated lobe. So neither is followed far.
+SECTION_STAGES = [
+    replace(stage, stiffness=20 * stage.stiffness, outline_weight=60, outline_scale=0.25) for stage in STAGES
 ]
 
 
@@ -130,11 +134,12 @@ def register(
     sides = sorted(_sides(baseline_labels) & _sides(followup_labels))
     if not sides:
         raise InputError("The two scans show no lung in common. Check that both cover the chest.")
-    scales_mm = [stage.scale_mm for stage in STAGES]
+    stages = SECTION_STAGES if 1 in baseline.GetSize() else STAGES
+    scales_mm = [stage.scale_mm for stage in stages]
     pyramids = map_threads(lambda n: feature_pyramid(images[n], labels[n], sides, scales_mm, grids[1 - n]), (0, 1))
     start = first_guess(pyramids[0][0], pyramids[1][0])
     if method == "fast":
-        field = match(list(zip(*pyramids, strict=True)), STAGES, start, progress)
+        field = match(list(zip(*pyramids, strict=True)), stages, start, progress)
     else:
         from ildcad.ct.bspline import match_by_mutual_information
 

@@ -27,16 +27,20 @@ def thin_plate(values: np.ndarray, weights: np.ndarray, aspect: float) -> np.nda
     return linalg.solveh_banded(bands, loads, lower=True, overwrite_ab=True, check_finite=False).reshape(rows, columns)
 
 
-def hull_distances(points: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def hull_exits(points: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far rays run before they leave the convex hull of some points, which may all lie in one axial plane.
 
-    ``directions`` has the shape (rows, columns, 3), and ``origins`` one point for each row.
+    ``directions`` has the shape (rows, columns, 3), and ``origins`` one point for each row. The second result is the
+    hull's outward normal where each ray leaves.
     """
     axes = 3 if np.ptp(points[:, 2]) > 1 else 2
     planes = spatial.ConvexHull(points[:, :axes].astype(float), qhull_options="QJ").equations
     normals, offsets = planes[:, :-1].T.astype(np.float32), planes[:, -1].astype(np.float32)
-    distances = np.empty(directions.shape[:2], np.float32)
+    distances, facing = np.empty(directions.shape[:2], np.float32), np.zeros_like(directions)
     for row, (origin, fan) in enumerate(zip(origins.reshape(-1, 3), directions, strict=True)):
         clearance = np.maximum(-(origin[:axes] @ normals + offsets), 0.5)
-        distances[row] = 1 / np.maximum((fan[:, :axes] @ (normals / clearance)).max(axis=1), 1e-3)
-    return distances
+        nearness = fan[:, :axes] @ (normals / clearance)
+        faces = nearness.argmax(axis=1)
+        distances[row] = 1 / np.maximum(nearness[np.arange(len(fan)), faces], 1e-3)
+        facing[row, :, :axes] = normals.T[faces]
+    return distances, facing

@@ -47,7 +47,8 @@ class Scan:
 
     def on_input_grid(self, result: sitk.Image, labels: bool = False, outside: float = 0) -> sitk.Image:
         """A result on any grid in this scan's space, voxel for voxel with the input."""
-        return self.input_grid.place(sitk.Image(_as_read(self.input_grid).resample(result, labels, outside)))
+        moved = _as_read(self.input_grid).resample(result, labels, outside)
+        return moved if Grid.of(moved).matches(self.input_grid) else self.input_grid.place(sitk.Image(moved))
 
     def from_input_grid(self, mask: sitk.Image, name: str = "The mask") -> sitk.Image:
         """A user's label image, on any grid in this scan's space, on the grid of ``image``."""

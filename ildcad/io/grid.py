@@ -37,7 +37,7 @@ class Grid:
 
     @property
     def is_upright(self) -> bool:
-        return self.direction == IDENTITY
+        return np.allclose(self.direction, IDENTITY, rtol=0, atol=1e-6)
 
     @property
     def voxel_ml(self) -> float:
