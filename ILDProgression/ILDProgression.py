@@ -15,6 +15,7 @@ if (Path(__file__).resolve().parents[1] / "ildslicer").is_dir():
 
 import ILDProgressionLib.layout  # noqa: F401
 
+import ildslicer.studies.layout  # noqa: F401
 from ildslicer.module import Module, ModuleWidget
 
 
@@ -40,6 +41,9 @@ class ILDProgressionWidget(ModuleWidget):
         from ILDProgressionLib.options_panel import OptionsPanel
         from ILDProgressionLib.verdict_panel import VerdictPanel
 
+        from ildslicer.studies.cohort_panel import CohortPanel
+        from ildslicer.studies.study_panel import StudyPanel
+
         self.comparing = Comparing(self)
         display = Display(self.comparing)
         self.inputs = InputPanel(self, self.comparing)
@@ -47,7 +51,8 @@ class ILDProgressionWidget(ModuleWidget):
         self.viewing = DisplayPanel(self, self.comparing, display)
         self.measures = MeasuresPanel(self, self.comparing)
         self.options = OptionsPanel(self, self.comparing, display)
-        return [self.inputs, self.verdicts, self.viewing, self.measures, self.options]
+        self.study, self.cohort = StudyPanel(self, "progression"), CohortPanel(self, "progression")
+        return [self.inputs, self.verdicts, self.viewing, self.measures, self.options, self.study, self.cohort]
 
     def warm_up_job(self) -> Callable[..., None]:
         from ILDProgressionLib.jobs import warm_up

@@ -15,6 +15,7 @@ if (Path(__file__).resolve().parents[1] / "ildslicer").is_dir():
 
 import ILDRadiographCADLib.layout  # noqa: F401
 
+import ildslicer.studies.layout  # noqa: F401
 from ildslicer.module import Module, ModuleWidget
 
 
@@ -37,11 +38,15 @@ class ILDRadiographCADWidget(ModuleWidget):
         from ILDRadiographCADLib.options_panel import OptionsPanel
         from ILDRadiographCADLib.result_panel import ResultPanel
 
+        from ildslicer.studies.cohort_panel import CohortPanel
+        from ildslicer.studies.study_panel import StudyPanel
+
         self.analysis = Analysis(self)
         self.inputs = InputPanel(self, self.analysis)
         self.results = ResultPanel(self, self.analysis)
         self.options = OptionsPanel(self, self.analysis)
-        return [self.inputs, self.results, self.options]
+        self.study, self.cohort = StudyPanel(self, "radiograph"), CohortPanel(self, "radiograph")
+        return [self.inputs, self.results, self.options, self.study, self.cohort]
 
     def warm_up_job(self) -> Callable[..., None]:
         from ILDRadiographCADLib.jobs import warm_up

@@ -106,11 +106,11 @@ def _store(result: jobs.Result, case: PairCase, scans: list[Any]) -> None:
         legend.SetSize(0.17, 0.16)
         legend.SetPosition(0.99, 0.02)
         legend.SetViewNodeIDs([f"vtkMRMLSliceNode{CHANGE_VIEW}"])
+        case.peak_z_mm = result.peak_z_mm
         mark_as_results(case.registered, case.change)
     case.profile = charts.profile_chart(result.summary, case.profile)
     case.histogram = charts.histogram_chart(result.summary, case.histogram)
     corners = result.lung_corners
     case.box = [*volumes.flipped(corners.mean(axis=0)).tolist(), *np.ptp(corners, axis=0).tolist()]
     case.placement = placement(scans)
-    case.peak_z_mm = result.peak_z_mm
     case.summary = result.summary

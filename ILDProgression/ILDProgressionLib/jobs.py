@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 NAMES = ("The baseline", "The follow-up")
 MARGIN_VOXELS = 8
 SQUARE_MM = 35
+COUNTED_ABOVE = 50
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Result:
     summary: dict[str, Any]
     lung_corners: np.ndarray
     """Two opposite corners of a box round the lungs, in LPS."""
-    peak_z_mm: float
-    """The level at which most lung has changed, or the lungs' middle if the verdict is no change."""
+    peak_z_mm: float = 0.0
+    """The level at which most lung has changed, or the lungs' middle in a stable pair."""
     registered: Voxels | None = None
     change: Voxels | None = None
 
@@ -109,7 +110,7 @@ def compare(
         _export(comparison, request, *export)
     grid = comparison.pair.halfway.grid
     corners = grid.point(np.array([(0, 0, 0), np.subtract(grid.size, 1)]))
-    result = Result(comparison.summary(), corners, _peak_z_mm(comparison))
+    result = Result(comparison.summary(), corners)
     if not wants_images:
         return result
     progress(0.9, "Warping the follow-up")
@@ -119,7 +120,9 @@ def compare(
         slice(max(start - MARGIN_VOXELS, 0), stop + MARGIN_VOXELS) for start, stop in zip(low, high, strict=True)
     )
     change = replace(change, array=change.array[box[::-1]], grid=change.grid.cropped(box[::-1]))
-    return replace(result, registered=Voxels.of(comparison.pair.registered()), change=change)
+    return Result(
+        result.summary, corners, _peak_z_mm(change, result.summary), Voxels.of(comparison.pair.registered()), change
+    )
 
 
 def _export(comparison: "Comparison", request: Request, out: Path, names: tuple[str, str]) -> None:
@@ -134,12 +137,11 @@ def _export(comparison: "Comparison", request: Request, out: Path, names: tuple[
             export_comparison(comparison, first[0], second[0], folder / "dicom", (first[1], second[1]))
 
 
-def _peak_z_mm(comparison: "Comparison") -> float:
-    pair, overall = comparison.pair, comparison.overall
-    if not (overall.call.label or overall.is_mixed):
-        return float(np.median(pair.baseline_z_mm))
-    changed = [sum(tally.worse + tally.better for tally in sides) for sides in comparison.analysis.tallies]
-    return float(pair.baseline_z_mm[np.argmax(changed * pair.is_assessable)])
+def _peak_z_mm(change: Voxels, summary: dict[str, Any]) -> float:
+    z_mm = change.grid.axis(2)
+    if summary["verdict"] == "stable" and not summary["mixed"]:
+        return float(z_mm[len(z_mm) // 2])
+    return float(z_mm[(np.abs(change.array[:, ::4, ::4]) > COUNTED_ABOVE).sum(axis=(1, 2)).argmax()])
 
 
 def _compare(request: Request, progress: Progress) -> "Comparison":

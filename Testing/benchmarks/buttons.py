@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ def radiograph(user: User, folder: Path, side: int, runs: int) -> list[object]:
         module.results.ui.thresholdSlider.value = value
         user.app.processEvents()
 
-    steps = [seconds(lambda step=step: slide(step / 50)) for step in range(20)]
+    steps = [seconds(partial(slide, step / 50)) for step in range(20)]
     return [f"Analyze, {side} x {side}", *figures, f"threshold slider: {1000 * statistics.median(steps):.0f} ms"]
 
 
@@ -114,7 +115,8 @@ def serial_ct(user: User, folder: Path, size: tuple[int, ...], runs: int) -> lis
     settings.baseline, settings.followup = nodes = [slicer.util.loadVolume(str(file)) for file in files]
 
     def library() -> object:
-        comparison = compare_scans(*map_threads(read_ct, files))
+        baseline, followup = map_threads(read_ct, files)
+        comparison = compare_scans(baseline, followup)
         return comparison.summary(), comparison.pair.registered(), comparison.change_map()
 
     figures = race(user, library, module, module.inputs.ui.compareButton, nodes, runs)

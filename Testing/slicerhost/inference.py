@@ -84,7 +84,7 @@ class Inference:
         if scope is None or node in self._open:
             return None
         self._open.add(node)
-        types = []
+        types: list[Type | None] = []
         for part in ast.walk(scope):
             if isinstance(part, ast.arg) and part.arg == text:
                 types.append(None)

@@ -1,7 +1,7 @@
 """What a test does in a person's place: real mouse and key events, sent only to what is visible and enabled."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,10 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QRadioButton, QWidget
 from Testing.slicerhost import dialogs, faults
 from Testing.slicerhost.application import qSlicerApplication
 from Testing.slicerhost.widgets.ctk import ctkCollapsibleButton
-from Testing.slicerhost.widgets.slice_view import qMRMLSliceView
+from Testing.slicerhost.widgets.slice_view import Point, qMRMLSliceView
 
 LEFT, RIGHT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
-Point = Sequence[float]
 
 
 class User:
@@ -99,7 +98,7 @@ class User:
         self.settle()
 
     def view(self, name: str) -> "SliceView":
-        return SliceView(self, self.reach(self.app.layoutManager().sliceWidget(name).sliceView()))
+        return SliceView(self, self.reach(slicer.app.layoutManager().sliceWidget(name).sliceView()))
 
     def save_and_reopen(self, file: Path) -> None:
         assert slicer.util.saveScene(str(file), {})

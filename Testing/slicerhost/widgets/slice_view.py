@@ -1,7 +1,9 @@
 """Slice views: Slicer's own logic and displayable managers, rendered off screen and painted into a widget."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import slicer
 import vtk
 from PySide6.QtCore import QEvent, QPointF, Qt
@@ -9,6 +11,8 @@ from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QSinglePoint
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from Testing.slicerhost.pythonqt.standin import StandIn
+
+Point = Sequence[float] | np.ndarray
 
 BUTTONS = {
     Qt.MouseButton.LeftButton: "Left",
@@ -71,7 +75,7 @@ class qMRMLSliceView(StandIn, QWidget):
     def forceRender(self) -> None:
         self.repaint()
 
-    def position_of(self, ras: tuple[float, float, float]) -> QPointF:
+    def position_of(self, ras: Point) -> QPointF:
         """Where a point of the scene appears in the widget."""
         to_xy = vtk.vtkMatrix4x4()
         vtk.vtkMatrix4x4.Invert(self.mrmlSliceNode().GetXYToRAS(), to_xy)
