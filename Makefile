@@ -15,6 +15,12 @@ lint: .venv/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+gui: .venv/.installed-test
+	$(BIN)/python -m Testing.slicerhost
+
+benchmarks: .venv/.installed-test
+	$(BIN)/python -m Testing.benchmarks
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

@@ -7,6 +7,7 @@ import numpy as np
 
 CLASSIFIERS = ("lda", "qda", "knn", "linear-svm", "svm")
 BLOCK_ROWS = 512
+NEIGHBOUR_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,6 @@ def _softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _squared_distances(samples: np.ndarray, others: np.ndarray) -> np.ndarray:
-    samples = samples.astype(others.dtype)
-    return (samples**2).sum(axis=1)[:, None] - 2 * samples @ others.T + (others**2).sum(axis=1)
-
-
 def _linear(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
     return _softmax(samples @ arrays["weights"] + arrays["bias"])
 
@@ -49,10 +45,20 @@ def _quadratic(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndar
 
 
 def _neighbours(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
-    k = int(arrays["k"])
-    nearest = np.argpartition(_squared_distances(samples, arrays["samples"]), k - 1, axis=1)[:, :k]
-    return (arrays["labels"][nearest][..., None] == arrays["classes"]).mean(axis=1)
+    """The k nearest lie in the k groups whose nearest members are nearest, so only those groups are searched."""
+    k, others = int(arrays["k"]), arrays["samples"]
+    groups = max(-(-len(others) // NEIGHBOUR_GROUP), k)
+    stored = np.zeros((NEIGHBOUR_GROUP * groups, others.shape[1] + 1), np.float32)
+    stored[:, -1] = np.finfo(np.float32).max
+    stored[: len(others)] = np.column_stack([others, np.einsum("ij,ij->i", others, others)])
+    distances = np.column_stack([-2 * samples, np.ones(len(samples))]).astype(np.float32) @ stored.T
+    closest = np.argpartition(distances.reshape(len(samples), -1, groups).min(axis=1), k - 1, axis=1)[:, :k]
+    members = (closest[:, None] + groups * np.arange(NEIGHBOUR_GROUP)[:, None]).reshape(len(samples), -1)
+    order = np.argpartition(np.take_along_axis(distances, members, axis=1), k - 1, axis=1)[:, :k]
+    return (arrays["labels"][np.take_along_axis(members, order, axis=1)][..., None] == arrays["classes"]).mean(axis=1)
 
 
 def _kernel(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
-    return _linear(arrays, np.exp(-arrays["gamma"] * _squared_distances(samples, arrays["samples"])))
+    support = arrays["samples"]
+    squared_distances = (samples**2).sum(axis=1)[:, None] - 2 * samples @ support.T + (support**2).sum(axis=1)
+    return _linear(arrays, np.exp(-arrays["gamma"] * squared_distances))

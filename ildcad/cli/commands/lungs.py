@@ -14,7 +14,7 @@ def add_parser(commands: Commands) -> None:
     add_output(parser, "MASK", "on the input's grid: 1 right, 2 left")
     add_spacing(parser)
     add_series(parser)
-    parser.add_argument("--atlases", type=Path, metavar="DIR", help="a site's own CT atlases, made by `ildcad atlas`")
+    parser.add_argument("--atlases", type=Path, metavar="FILE", help="your own CT atlases, from `ildcad train atlas`")
     parser.set_defaults(run=run)
 
 
