@@ -128,8 +128,9 @@ def _inherited(files: list[DicomFile], storage: uid.UID) -> list[Dataset]:
         header, image = file.header, Dataset()
         image.file_meta = FileMetaDataset()
         image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-        image.update({keyword: str(header.get(keyword) or "") for keyword in NAMES})
-        image.update({keyword: _if_valid(keyword, str(header.get(keyword) or "")) for keyword in CODED})
+        for keyword in (*NAMES, *CODED):
+            text = str(header.get(keyword) or "")
+            setattr(image, keyword, _if_valid(keyword, text) if keyword in CODED else text)
         image.PatientSex = header.PatientSex if header.get("PatientSex") in ("M", "F", "O") else ""
         has_lossy_history = all(header.get(keyword) for keyword in LOSSY)
         for keyword in (*KEPT, *(LOSSY if has_lossy_history else ()), *(MULTI_FRAME if file.frames > 1 else ())):

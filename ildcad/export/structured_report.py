@@ -64,7 +64,9 @@ def _group(finding: Finding, images: Sequence[Dataset]) -> hd.sr.MeasurementsAnd
 def structured_report(sources: Sequence[Source], findings: Sequence[Finding], description: str) -> Dataset:
     """Filed in the first source's study. The first finding refers to an image of every source."""
     images = [source.images[len(source.images) // 2] for source in sources]
-    device = hd.sr.ObserverContext(DEVICE, hd.sr.DeviceObserverIdentifyingAttributes(DEVICE_UID, "ildcad"))
+    device = hd.sr.ObserverContext(
+        hd.sr.CodedConcept.from_code(DEVICE), hd.sr.DeviceObserverIdentifyingAttributes(DEVICE_UID, "ildcad")
+    )
     content = hd.sr.MeasurementReport(
         hd.sr.ObservationContext(observer_device_context=device),
         IMAGING_PROCEDURE,

@@ -46,7 +46,7 @@ def draw_chest(detection: Detection, threshold: float = THRESHOLD, opacity: floa
     """The chest alone, with square pixels. The map is transparent below threshold."""
     chest = detection.chest
     box = Box.around(chest.labels).grown(0.3, chest.labels.shape)
-    size_mm = box.shape * chest.pixel_mm
+    size_mm = chest.pixel_mm * box.shape
     height, width = np.maximum(np.round(LONG_SIDE * size_mm / size_mm.max()), 1).astype(int).tolist()
     grey = resized(chest.radiograph.pixels[box.slices], (height, width))
     inner = Box.around(lungs := _nearest(chest.labels[box.slices], height, width))

@@ -10,7 +10,7 @@ from ildcad.radiograph.framing import Box, resized
 Random = np.random.Generator
 
 
-def smooth_noise(random: Random, shape: tuple[int, ...], cells: int) -> np.ndarray:
+def smooth_noise(random: Random, shape: tuple[int, ...], cells: int | np.integer) -> np.ndarray:
     """Noise of about unit spread, with ``cells`` independent values along each side."""
     coarse = torch.from_numpy(random.standard_normal((1, 1, cells, cells), np.float32))
     return F.interpolate(coarse, shape[-2:], mode="bicubic" if cells < 12 else "bilinear")[0, 0].numpy()

@@ -15,8 +15,19 @@ from training.radiograph.catalogue import Entry
 from training.radiograph.shadows import with_shadows
 
 STORED = (512, 512)
-FINDINGS = ("Fibrosis", "Consolidation", "Infiltration", "Edema", "Effusion", "Atelectasis", "Mass", "Nodule")
-FINDINGS += ("Pleural_Thickening", "Emphysema", "Pneumothorax")
+FINDINGS = (
+    "Fibrosis",
+    "Consolidation",
+    "Infiltration",
+    "Edema",
+    "Effusion",
+    "Atelectasis",
+    "Mass",
+    "Nodule",
+    "Pleural_Thickening",
+    "Emphysema",
+    "Pneumothorax",
+)
 OPACITY = {"Fibrosis": 0.95, "Consolidation": 0.95, "Edema": 0.95, "Pneumonia": 0.9, "Infiltration": 0.7}
 """How sure a report's finding makes it that the lungs are abnormal somewhere."""
 CLEAR = {"No Finding", "normal", "Cardiomegaly", "Hernia"}
@@ -68,7 +79,7 @@ def sample(random: Random, source: Crop, library: np.ndarray | None) -> tuple[np
 
     With a ``library`` of shadows, simulated disease is added.
     """
-    lungs = Box.around(source.layers[1:3].any(axis=0))
+    lungs = Box.around(source.layers[1] | source.layers[2])
     top, bottom, left, right = (random.normal(MARGIN, 0.025, 4) * np.repeat(lungs.shape, 2)).astype(int)
     box = Box(lungs.top - top, lungs.bottom + bottom, lungs.left - left, lungs.right + right)
     layers = warped(random, source.layers, box, SIZE, 3, 0.008) / 255

@@ -107,7 +107,7 @@ def other_sample(random: Random, chest: Chest, others: list[np.ndarray]) -> tupl
     elif kind == "noise":
         image = smooth_noise(random, (SIZE, SIZE), random.integers(2, 100))
     else:
-        pose = random.integers(1, 8)
+        pose = int(random.integers(1, 8))
         image = np.rot90(_framed(random, chest)[0], pose % 4) * (1 if pose < 4 else -1)
     layers = np.zeros((5, SIZE, SIZE), np.float32)
     layers[0] = _finished(random, np.ascontiguousarray(image, np.float32))
