@@ -89,6 +89,9 @@ def run_into_folders(
         name = task.folder.name
         outcomes[name] = _outcome(name, task.case, result, REDONE if task.reason else NEW, task.reason)
 
+    if tasks and out.exists():  # a worker that died has left its scratch
+        _remove_scratch(list(out.iterdir()), set(names))
+
     ours = [outcomes[name] for name in names]
     others = [_earlier(out / name, found, method) for name, found in known.items() if name not in outcomes]
     if len(ours) > 1 or ours[0].result or any(task.reason for task in tasks):

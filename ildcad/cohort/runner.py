@@ -1,9 +1,9 @@
 """One function over many cases: in this process, in several, or on a Dask cluster."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -118,6 +118,18 @@ def every_result(
             raise InputError(f"{noun} {number + 1} of {count} failed. {result.cause}")
         results[number] = result
     return [results[number] for number in range(count)]
+
+
+@contextmanager
+def explaining_failures(failures: Mapping[str, str]) -> Iterator[None]:
+    """If the block finds too few cases, say which were lost on the way."""
+    try:
+        yield
+    except InputError as error:
+        if not failures:
+            raise
+        causes = "".join(f"\n  {case}: {cause}" for case, cause in failures.items())
+        raise InputError(f"{error} These could not be used:{causes}") from error
 
 
 def _captioned(progress: Progress, caption: str) -> Progress:

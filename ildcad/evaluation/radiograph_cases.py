@@ -9,7 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.cohort.cache import cached
-from ildcad.cohort.runner import Failure, Workers, run_cases
+from ildcad.cohort.runner import Failure, Workers, explaining_failures, run_cases
 from ildcad.errors import InputError
 from ildcad.evaluation.region_reference import region_grades
 from ildcad.io.images import require_existing
@@ -82,7 +82,8 @@ def analyse_cases(
         else:
             analysed.append(result)
     if not analysed:
-        raise InputError(f"No case can be used. {next(iter(failures.values()))}")
+        with explaining_failures(failures):
+            raise InputError("No case is left.")
     return analysed, failures
 
 

@@ -17,7 +17,7 @@ from ildcad.evaluation.roc import Roc
 from ildcad.evaluation.roc_tests import delong, hanley_mcneil
 from ildcad.evaluation.study import FIRST, rater_name
 from ildcad.radiograph.regions import REGIONS
-from ildcad.radiograph.training import NORMAL, SUBTLETIES, UNGRADED
+from ildcad.radiograph.training import NORMAL, OBVIOUS, SUBTLETIES, UNGRADED
 
 ALL = "all"
 SCOPES = {
@@ -57,7 +57,7 @@ class RadiographStudy:
         """The grades that count as positive in each row of the paper's tables."""
         counts = np.sum([case.sample_counts for case in self.cases], axis=0)
         rows = {name: [grade] for grade, name in SUBTLETIES.items() if grade != UNGRADED or counts[grade]}
-        return rows | {ALL: list(SUBTLETIES)}
+        return (rows if counts[OBVIOUS:UNGRADED].any() else {}) | {ALL: list(SUBTLETIES)}
 
     @cached_property
     def region_reference(self) -> np.ndarray:
@@ -133,7 +133,7 @@ class RadiographStudy:
 
     def _region_counts(self, scope: str) -> dict[str, int]:
         grades = self.region_reference[:, SCOPES[scope]]
-        rows = {"normal": [NORMAL]} | self.categories
+        rows = {"normal": [NORMAL]} | {name: [grade] for grade, name in SUBTLETIES.items()}
         return {name: int(np.isin(grades, own).sum()) for name, own in rows.items()} | {
             ALL: int((grades != ABSENT).sum())
         }

@@ -18,6 +18,7 @@ DEFINITION, RATINGS, ANSWERS, READERS = "study.json", "ratings.csv", "answers.cs
 FIRST, SECOND = READS = ("first", "second")
 REJECT = "reject"
 WITH_CAD = " with CAD"
+GREY_LEVELS = 4095  # of a stored radiograph, whose chest takes the middle half
 
 
 @dataclass(frozen=True)

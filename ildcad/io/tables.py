@@ -12,6 +12,7 @@ from ildcad.errors import InputError
 from ildcad.io.images import require_existing
 from ildcad.io.output import written_whole
 
+SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -87,7 +88,9 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def column_name(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
+    """``Pixel spacing (mm)`` is ``pixel_spacing_mm``, and ``Follow-up`` is ``followup``."""
+    words = re.sub(r"[\s_()\[\]-]+", "_", heading.lower()).strip("_")
+    return words.replace("follow_up", "followup")
 
 
 def _rows(path: Path, written: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:

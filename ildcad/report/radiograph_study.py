@@ -41,11 +41,12 @@ def write_radiograph_study(
     report.text(_introduction(result))
     report.problems(result["cautions"], result["failures"])
     counts = result["region_counts"]
+    names = [name for name, count in counts["all_regions"].items() if count or name in ("normal", *study.categories)]
     report.table(
         "table1-regions",
         "Table I. Regions by subtlety",
         ["Subtlety", *SCOPE_NAMES.values()],
-        [[_category(name), *(counts[scope][name] for scope in SCOPES)] for name in counts["all_regions"]],
+        [[_category(name), *(counts[scope][name] for scope in SCOPES)] for name in names],
         "A region is abnormal if a tenth or more of it is outlined, and then takes its commonest subtlety.",
     )
     for key, name, title, note in (
@@ -63,8 +64,8 @@ def write_radiograph_study(
         "worst-errors",
         f"The worst errors of {_named(study.cad)}",
         [partial(draw_error, study=study, case=case, region=region) for case, region in (*missed, *false)],
-        "The lowest-scoring abnormal regions, then the highest-scoring normal ones. The region is outlined in white and "
-        "the reference in green. The map runs from violet at 0.15 to yellow at 1.",
+        "The lowest-scoring abnormal regions, then the highest-scoring normal ones. The region is outlined in white "
+        "and the reference in green. The map runs from violet at 0.15 to yellow at 1.",
         columns=GALLERY,
         height_mm=46,
     )
@@ -84,7 +85,7 @@ def _introduction(result: Mapping[str, Any]) -> str:
         f"{cohort['normal']} normal. "
     )
     if unoutlined := cohort["abnormal_without_outline"]:
-        text += f"The other {unoutlined} are labelled abnormal without an outline, and count only as whole images. "
+        text += f"Those called abnormal but not outlined ({unoutlined}) count only as whole images. "
     return f"{text}{method}. The design follows Arzhaeva and others, Medical Physics 34 (2007)."
 
 

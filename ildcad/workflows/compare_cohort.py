@@ -1,7 +1,7 @@
 """Comparing every pair of CT scans in a manifest."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ def compare_cohort(
     model: Path | None = None,
     settings: CompareSettings | None = None,
     force: bool = False,
+    dicom: bool = False,
     workers: Workers = HERE,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -30,6 +31,8 @@ def compare_cohort(
     """A folder for each pair, and ``summary.csv``. Results in ``out`` that are up to date are kept."""
     model, settings = (model or DEFAULT_MODEL).absolute(), settings or CompareSettings()
     load_model(model)
+    atlases = Path(settings.atlases).absolute() if settings.atlases else None
+    settings = replace(settings, atlases=str(atlases) if atlases else None)
 
     def case(rows: Sequence[Listed]) -> Case:
         first, pair = rows[0], rows[0].pair
@@ -41,9 +44,12 @@ def compare_cohort(
             series=pair.series,
             lungs=pair.lungs,
             force=force,
+            dicom=dicom,
         )
         name = first.row.text("patient") if len({each.pair_name for each in rows}) > 1 else first.pair_name
-        return Case(name, pair.scans, write, pair.lungs, {"series": pair.series}, first.row.origin)
+        return Case(
+            name, pair.scans, write, (*pair.lungs, atlases), {"series": pair.series, "dicom": dicom}, first.row.origin
+        )
 
     cases = [case(rows) for rows in read_pair_manifest(manifest, "ignored").values()]
     method = {"model": stamp([model]), "settings": asdict(settings), "force": force}

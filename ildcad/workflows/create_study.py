@@ -10,11 +10,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.cohort.cache import cache_folder
-from ildcad.cohort.runner import HERE, Failure, Workers, run_cases
+from ildcad.cohort.runner import HERE, Failure, Workers, explaining_failures, run_cases
 from ildcad.errors import InputError
 from ildcad.evaluation.pair_manifest import SCANS, read_pair_manifest
 from ildcad.evaluation.sections import CachedSection
-from ildcad.evaluation.study import DESIGNS, READERS, Item, Study, picture_file
+from ildcad.evaluation.study import DESIGNS, GREY_LEVELS, READERS, Item, Study, picture_file
 from ildcad.evaluation.study_tables import write_study_tables
 from ildcad.io.images import write_image
 from ildcad.io.output import refuse_existing, result_folder
@@ -31,7 +31,6 @@ from ildcad.radiograph.regions import divide_lungs
 from ildcad.workflows.pair_sections import Preparation, cohort_sections
 
 MARGIN = 0.12  # round the lungs: the chest wall stays, and the corners with burnt-in text mostly go
-GREY_LEVELS = 4095
 
 Prepared = tuple[list[Item], dict[str, str]]
 
@@ -97,7 +96,8 @@ def _radiographs(
     items = [result for _, result in results if isinstance(result, Item)]
     failures = {cases[n].name: cases[n].row.origin + each.cause for n, each in results if isinstance(each, Failure)}
     if not items:
-        raise InputError(f"No case can be used. {next(iter(failures.values()))}")
+        with explaining_failures(failures):
+            raise InputError("No case is left.")
     return items, failures
 
 

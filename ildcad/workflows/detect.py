@@ -14,6 +14,7 @@ from ildcad.cohort.inputs import stamp
 from ildcad.cohort.runner import HERE, Workers
 from ildcad.cohort.summary import Summary
 from ildcad.errors import InputError
+from ildcad.io import tables
 from ildcad.io.images import stem, write_image
 from ildcad.io.output import refuse_existing, result_folder, write_json
 from ildcad.io.radiographs import read_mask, read_radiograph
@@ -25,7 +26,6 @@ from ildcad.report.overlay import draw_overlay
 from ildcad.threads import map_threads
 
 PROBABILITY_STEPS = 1024  # finer than any model is right, and coarse enough to compress quickly
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 Spacing = tuple[float, float] | None
 
@@ -114,7 +114,7 @@ def _cases(path: Path, out: Path, options: DetectOptions) -> list[Case]:
         from ildcad.io.radiograph_folder import radiographs_in
 
         return [case(stem(image), image) for image in radiographs_in(path, out)]
-    if path.suffix.lower() in MANIFEST_SUFFIXES:
+    if path.suffix.lower() in tables.SUFFIXES:
         from ildcad.io.radiograph_manifest import read_radiograph_manifest
 
         cases = []

@@ -7,7 +7,7 @@ from typing import Any
 
 import ildcad
 from ildcad.cohort.cache import cache_folder
-from ildcad.cohort.runner import HERE, Workers
+from ildcad.cohort.runner import HERE, Workers, explaining_failures
 from ildcad.evaluation.leave_one_out import System, chosen_systems, leave_one_patient_out
 from ildcad.evaluation.pair_manifest import read_pair_manifest
 from ildcad.evaluation.progression_study import ProgressionStudy, read_readers
@@ -61,7 +61,10 @@ def evaluate_progression(
         calls = {system: [tested.call(each.features, system.strategy) for each in rated] for system in chosen}
         cautions.append("A finished model was tested. The figures hold only if it was not trained on these patients.")
     else:
-        calls = leave_one_patient_out(rated, settings.systems, settings.training, workers, part(progress, 0.7, 0.95))
+        with explaining_failures(failures):
+            calls = leave_one_patient_out(
+                rated, settings.systems, settings.training, workers, part(progress, 0.7, 0.95)
+            )
     if poor := sum(not section.array("is_assessable") for section in sections):
         cautions.append(
             f"{poor} of {len(sections)} sections are too poorly aligned for `ildcad compare` to call. "

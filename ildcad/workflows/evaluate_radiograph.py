@@ -7,7 +7,7 @@ from typing import Any
 
 import ildcad
 from ildcad.cohort.cache import cache_folder
-from ildcad.cohort.runner import HERE, Workers
+from ildcad.cohort.runner import HERE, Workers, explaining_failures
 from ildcad.errors import InputError
 from ildcad.evaluation.cross_validation import Fitted, assign_folds, fit_folds, score_cases
 from ildcad.evaluation.radiograph_cases import AnalysedCase, FeatureChoice, analyse_cases
@@ -56,17 +56,16 @@ def evaluate_radiograph(
     choice, cache = FeatureChoice(settings.preset, model and model.absolute()), cache_folder(cache, out)
     is_network = isinstance(choice.load(), NetworkFeatures)
     cases, failures = analyse_cases(listed, choice, cache, workers, part(progress, 0, 0.45))
-    if not any(case.sample_counts[1:].any() for case in cases):
-        causes = "".join(f" {cause}" for cause in list(failures.values())[:1])
-        raise InputError(f"No usable case has an outline inside its lung fields. Check the masks.{causes}")
-
-    if model:
-        folds, fitted = [0] * len(cases), [[Fitted(load_model(model).classifier.name, choice)]]
-    else:
-        folds = assign_folds(cases, settings.folds, settings.seed)
-        training = TrainingSettings(settings.preset, ClassifierSettings(seed=settings.seed))
-        names = list(dict.fromkeys(settings.classifiers))
-        fitted = fit_folds(cases, folds, names, training, cache, workers, part(progress, 0.45, 0.65))
+    with explaining_failures(failures):
+        if not any(case.sample_counts[1:].any() for case in cases):
+            raise InputError("No case has an outline inside its lung fields. Check the masks.")
+        if model:
+            folds, fitted = [0] * len(cases), [[Fitted(load_model(model).classifier.name, choice)]]
+        else:
+            folds = assign_folds(cases, settings.folds, settings.seed)
+            training = TrainingSettings(settings.preset, ClassifierSettings(seed=settings.seed))
+            names = list(dict.fromkeys(settings.classifiers))
+            fitted = fit_folds(cases, folds, names, training, cache, workers, part(progress, 0.45, 0.65))
     scores = score_cases(cases, [fitted[fold] for fold in folds], cache, workers, part(progress, 0.65, 0.92))
 
     progress(0.92, "Resampling patients")

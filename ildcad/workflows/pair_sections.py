@@ -9,7 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.cohort.cache import cached
-from ildcad.cohort.runner import Failure, Workers, run_cases
+from ildcad.cohort.runner import Failure, Workers, explaining_failures, run_cases
 from ildcad.errors import InputError
 from ildcad.evaluation.pair_manifest import Listed, ScanPair
 from ildcad.evaluation.sections import CachedSection
@@ -21,7 +21,8 @@ from ildcad.progression.fusion import WHOLE_SECTION
 from ildcad.progression.model import DEFAULT_MODEL
 from ildcad.progression.section_features import section_features
 from ildcad.progression.settings import LEVELS, CompareSettings
-from ildcad.workflows.compare import compare_scans, read_pair
+from ildcad.workflows.compare import compare_scans
+from ildcad.workflows.register import read_pair
 
 Level = str | float | None
 
@@ -58,7 +59,8 @@ def cohort_sections(
             else:
                 sections.append(section)
     if not sections:
-        raise InputError(f"No pair can be used. {next(iter(failures.values()))}")
+        with explaining_failures(failures):
+            raise InputError("No pair is left.")
     return sections, failures
 
 

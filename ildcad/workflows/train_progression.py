@@ -5,70 +5,39 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ildcad.errors import InputError
+from ildcad.cohort.cache import cache_folder
+from ildcad.cohort.runner import HERE, Workers, explaining_failures
+from ildcad.evaluation.pair_manifest import read_pair_manifest
 from ildcad.io.output import refuse_existing
 from ildcad.progress import Progress, part, silent
-from ildcad.progression.comparison import Comparison
-from ildcad.progression.fusion import WHOLE_SECTION
-from ildcad.progression.manifest import Rating, read_manifest
-from ildcad.progression.model import ProgressionModel, load_model, save_model
-from ildcad.progression.section_features import section_features
-from ildcad.progression.settings import LEVELS, CompareSettings, TrainingSettings
+from ildcad.progression.model import ProgressionModel, save_model
+from ildcad.progression.settings import TrainingSettings
 from ildcad.progression.training import RatedSection, fit_model
 from ildcad.progression.verdicts import GRADES
-from ildcad.workflows.compare import compare_scans
-from ildcad.workflows.register import read_pair
-
-
-def read_rated_sections(
-    manifest: Path, progress: Progress = silent, registration: str = "fast", force: bool = False
-) -> list[RatedSection]:
-    """The features of each rated section. A reader has judged it, so it counts even where the alignment scores low."""
-    pairs, model, rated = read_manifest(manifest), load_model(), []
-    settings = CompareSettings(registration=registration)
-    for number, (pair, ratings) in enumerate(pairs.items()):
-        step = part(progress, number / len(pairs), (number + 1) / len(pairs))
-        step(0, f"Reading pair {number + 1} of {len(pairs)}")
-        try:
-            baseline, followup, masks = read_pair(pair.scans, pair.series, pair.lungs)
-            comparison = compare_scans(baseline, followup, model, settings, masks, force, step)
-        except InputError as error:
-            raise ratings[0].row.error(str(error)) from error
-        rated += [_rated_section(comparison, rating) for rating in ratings]
-    return rated
-
-
-def _rated_section(comparison: Comparison, rating: Rating) -> RatedSection:
-    if comparison.pair.halfway.is_section:
-        section = comparison.sections[0]
-    elif rating.level == WHOLE_SECTION:
-        raise rating.row.error(f"these scans are volumes, so `level` must be {', '.join(LEVELS)} or a z in mm.")
-    elif isinstance(rating.level, str):
-        section = comparison.sections[LEVELS.index(rating.level)]
-    else:
-        section = comparison.moved(LEVELS[0], rating.level).sections[0]
-    if section.index is None or not section.images.lungs.any():
-        raise rating.row.error("the two scans share no lung at this level. Correct `level`, or rate it `reject`.")
-    features = section_features(section.images, section.tally.change_points)
-    return RatedSection(rating.patient, str(rating.level), rating.grade, features)
+from ildcad.workflows.pair_sections import Preparation, cohort_sections
 
 
 def train_progression(
     manifest: Path,
     out: Path,
     settings: TrainingSettings | None = None,
-    registration: str = "fast",
-    force: bool = False,
+    preparation: Preparation | None = None,
+    workers: Workers = HERE,
+    cache: Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> ProgressionModel:
+) -> tuple[ProgressionModel, dict[str, str]]:
+    """The model, and the cause for each pair or section that could not be used."""
     refuse_existing(out, overwrite)
-    rated = read_rated_sections(manifest, part(progress, 0, 0.95), registration, force)
+    pairs, cache = read_pair_manifest(manifest, "required"), cache_folder(cache, out)
+    sections, failures = cohort_sections(pairs, preparation or Preparation(), cache, workers, part(progress, 0, 0.95))
     progress(0.95, "Fitting the classifiers")
-    model = fit_model(rated, settings)
+    rated = [section.rated() for section in sections]
+    with explaining_failures(failures):
+        model = fit_model(rated, settings)
     model = replace(model, card=_card(model, rated), name=out.name)
     save_model(model, out)
-    return model
+    return model, failures
 
 
 def _card(model: ProgressionModel, rated: Sequence[RatedSection]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 import ildcad
 from ildcad.cohort.cache import cache_folder
-from ildcad.cohort.runner import HERE, Workers
+from ildcad.cohort.runner import HERE, Workers, explaining_failures
 from ildcad.errors import InputError
 from ildcad.evaluation.radiograph_cases import SAMPLES_HELD, AnalysedCase, FeatureChoice, analyse_cases
 from ildcad.evaluation.region_ratings import read_region_ratings
@@ -56,9 +56,10 @@ def train_radiograph(
         )
         for case in cases
     ]
-    if not samples:
-        raise InputError("No case has an outline or is normal. Check the masks and the `label` column.")
-    model = fit_model(samples, settings, stem(out))
+    with explaining_failures(failures):
+        if not samples:
+            raise InputError("No case has an outline or is normal. Check the masks and the `label` column.")
+        model = fit_model(samples, settings, stem(out))
     model = replace(model, card=_card(model, cases, by_readers, len(listed), len(failures), settings))
     save_model(model, out)
     return model, failures

@@ -5,9 +5,11 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from ildcad.cli.cohorts import add_workers, show_outcomes, workers
 from ildcad.cli.options import Commands, add_dicom, add_output, add_series
 from ildcad.cli.terminal import progress_bar
-from ildcad.progression.settings import LEVELS, PRESETS, REGISTRATIONS, STRATEGIES
+from ildcad.errors import InputError
+from ildcad.progression.settings import LEVELS, PRESETS, REGISTRATIONS, STRATEGIES, CompareSettings
 
 
 def add_parser(commands: Commands) -> None:
@@ -16,8 +18,8 @@ def add_parser(commands: Commands) -> None:
         help="tell regression, stable disease or progression from two chest CTs",
         description="Compare two chest CT scans, or two single sections, of one patient.",
     )
-    parser.add_argument("baseline", type=Path, metavar="BASELINE", help="the earlier scan")
-    parser.add_argument("followup", type=Path, metavar="FOLLOWUP", help="the later scan")
+    parser.add_argument("baseline", type=Path, metavar="BASELINE", help="the earlier scan, or a CSV manifest of pairs")
+    parser.add_argument("followup", type=Path, nargs="?", metavar="FOLLOWUP", help="the later scan")
     add_output(parser, "DIR", "the folder for result.json, report.pdf, change.nrrd and the masks of disease")
     parser.add_argument("--model", type=Path, help="a model from `ildcad train progression`")
     parser.add_argument("--preset", choices=PRESETS, default="default", help="paper: strategy II after a B-spline")
@@ -35,6 +37,7 @@ def add_parser(commands: Commands) -> None:
     add_series(parser)
     add_series(parser, "--followup-series")
     parser.add_argument("--force", action="store_true", help="compare although the patients or dates do not fit")
+    add_workers(parser)
     parser.set_defaults(run=run)
 
 
@@ -47,7 +50,7 @@ def _level(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a position. Write millimetres, as -112.5.")
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     from ildcad import RESEARCH_USE
     from ildcad.workflows.compare import compare_files
 
@@ -59,6 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
         atlases=arguments.atlases,
         levels_mm={level: z_mm for level in LEVELS if (z_mm := getattr(arguments, level)) is not None},
     )
+    if arguments.followup is None:
+        return _run_cohort(arguments, settings)
     with progress_bar() as progress:
         comparison = compare_files(
             arguments.baseline,
@@ -79,3 +84,30 @@ def run(arguments: argparse.Namespace) -> None:
     for caution in comparison.analysis.cautions:
         print(f"Caution: {caution}")
     print(f"Results are in {arguments.out}. {RESEARCH_USE}")
+    return 0
+
+
+def _run_cohort(arguments: argparse.Namespace, settings: CompareSettings) -> int:
+    from ildcad.io.tables import SUFFIXES
+    from ildcad.workflows.compare_cohort import compare_cohort
+
+    if arguments.baseline.suffix.lower() not in SUFFIXES:
+        raise InputError("The follow-up is missing. Give two scans, or one CSV manifest of pairs.")
+    if any((*arguments.lungs, arguments.series, arguments.followup_series, settings.levels_mm)):
+        raise InputError(
+            "Masks, series and levels belong to one pair. Name masks and series in the manifest's columns."
+        )
+    manifest, out = arguments.baseline, arguments.out
+    with progress_bar() as progress:
+        outcomes = compare_cohort(
+            manifest,
+            out,
+            arguments.model,
+            settings,
+            arguments.force,
+            arguments.dicom,
+            workers(arguments),
+            arguments.overwrite,
+            progress,
+        )
+    return show_outcomes(outcomes, lambda result: result["verdict"] + " (mixed)" * result["mixed"], out)

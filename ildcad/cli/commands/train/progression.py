@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ildcad.cli.cohorts import add_cache, add_workers, show_failures, workers
 from ildcad.cli.options import Commands, add_output
 from ildcad.cli.terminal import progress_bar
 from ildcad.progression.settings import DISSIMILARITIES, REGISTRATIONS, SECTION_CLASSIFIERS, TrainingSettings
@@ -19,6 +20,8 @@ def add_parser(commands: Commands) -> None:
     )
     add_output(parser, "MODEL", "the model file to write")
     add_training_options(parser)
+    add_workers(parser)
+    add_cache(parser)
     parser.set_defaults(run=run)
 
 
@@ -55,18 +58,21 @@ def training_settings(arguments: argparse.Namespace) -> TrainingSettings:
     )
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
+    from ildcad.workflows.pair_sections import Preparation
     from ildcad.workflows.train_progression import train_progression
 
     with progress_bar() as progress:
-        model = train_progression(
+        model, failures = train_progression(
             arguments.manifest,
             arguments.out,
             training_settings(arguments),
-            arguments.registration,
-            arguments.force,
+            Preparation(arguments.registration, arguments.force),
+            workers(arguments),
+            arguments.cache,
             arguments.overwrite,
             progress,
         )
     print(model.card)
     print(f"The model is in {arguments.out}.")
+    return show_failures(failures)

@@ -1,0 +1,1 @@
+"""The panels for reader studies and cohorts, which the radiograph and progression modules share."""
