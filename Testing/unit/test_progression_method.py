@@ -97,11 +97,13 @@ def test_cell_sums_agree_with_scipy_filters():
             np.log(own + DENSITY_FLOOR),
             np.log(ndimage.minimum_filter(own, 3) + DENSITY_FLOOR),
             np.log(np.abs(own - nearby) + CONTRAST_FLOOR),
-            np.sqrt((own - ndimage.maximum_filter(other, 3)).clip(0)),
-            np.sqrt((ndimage.minimum_filter(other, 3) - own).clip(0)),
+            np.log(np.abs(ndimage.laplace(own) / 4) + CONTRAST_FLOOR / 2),
+            (own - nearby) ** 2,
+            (own - ndimage.maximum_filter(other, 3)).clip(0),
+            (ndimage.minimum_filter(other, 3) - own).clip(0),
         ]
     )
-    assert cell_sums(pair, is_lung)[0][0] == pytest.approx(expected.reshape(6, 12, 2, 12, 2).sum(axis=(2, 4)), abs=1e-3)
+    assert cell_sums(pair, is_lung)[0][0] == pytest.approx(expected.reshape(8, 12, 2, 12, 2).sum(axis=(2, 4)), abs=1e-3)
 
 
 @pytest.fixture

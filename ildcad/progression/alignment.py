@@ -7,6 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.ct.lungs import PAIR_NAMES, Lungs, lungs_of_pair
+from ildcad.ct.quality import GOOD_ALIGNMENT
 from ildcad.ct.registration import Registration, register
 from ildcad.ct.sections import section_levels
 from ildcad.errors import InputError
@@ -31,12 +32,18 @@ class AlignedPair:
     """Where each half-way section's lung lies in the baseline."""
     alignment: np.ndarray
     """Each half-way section's registration quality, from 0 to 1."""
-    is_assessable: np.ndarray
+    is_aligned: np.ndarray
+    outlines_agree: np.ndarray
+    """Whether the lungs' outlines match, whatever the vessels do."""
     cautions: tuple[str, ...]
 
     @property
     def masks(self) -> tuple[sitk.Image, sitk.Image]:
         return self.lungs[0].labels, self.lungs[1].labels
+
+    @property
+    def is_assessable(self) -> np.ndarray:
+        return self.is_aligned
 
     def registered(self) -> sitk.Image:
         """The follow-up on the baseline's grid."""
@@ -107,13 +114,21 @@ def align(
     progress(0.8, "Warping both scans half way")
     halfway = halfway_pair(scans, labels, registration)
     levels_mm = halfway.grid.axis(2).mean(keepdims=True) if halfway.is_section else halfway.grid.axis(2)
-    alignment, is_aligned = registration.alignment.score(levels_mm), registration.alignment.is_good(levels_mm)
     area_mm2 = np.count_nonzero(halfway.sides, axis=(1, 2)) * halfway.spacing_mm[1:].prod()
     if not area_mm2.any():
         raise InputError("The two scans show no lung in common. Check that both cover the chest.")
-    is_assessable = is_aligned & (area_mm2 > LEAST_AREA_MM2)
-    z_mm = _baseline_levels(halfway, registration)
-    return AlignedPair(scans, (found[0], found[1]), registration, halfway, z_mm, alignment, is_assessable, (*cautions,))
+    quality, has_lung = registration.alignment, area_mm2 > LEAST_AREA_MM2
+    return AlignedPair(
+        scans,
+        (found[0], found[1]),
+        registration,
+        halfway,
+        _baseline_levels(halfway, registration),
+        quality.score(levels_mm),
+        has_lung & quality.is_good(levels_mm),
+        has_lung & (np.interp(levels_mm, quality.levels_mm, quality.outline) >= GOOD_ALIGNMENT),
+        tuple(cautions),
+    )
 
 
 def _sides(lungs: Lungs) -> set[int]:

@@ -12,7 +12,7 @@ from ildcad.progress import Progress, silent
 from ildcad.progression import cautions
 from ildcad.progression.alignment import AlignedPair, align
 from ildcad.progression.evidence import cell_means, gather_evidence
-from ildcad.progression.fusion import Tally, Zone, call_zones, section_levels, tally_sections
+from ildcad.progression.fusion import Tally, Zone, assessable_sections, call_zones, section_levels, tally_sections
 from ildcad.progression.maps import MARKED_ABOVE, Maps, draw_maps
 from ildcad.progression.measures import Densitometry, densitometry
 from ildcad.progression.model import ProgressionModel, load_model
@@ -24,6 +24,8 @@ from ildcad.threads import map_threads
 class Analysis:
     maps: Maps
     tallies: list[list[Tally]]
+    is_assessable: np.ndarray
+    """For each half-way section, as are the tallies."""
     zones: list[Zone]
     spaces: tuple[NativeSpace, NativeSpace]
     extents: tuple[sitk.Image, sitk.Image]
@@ -50,8 +52,11 @@ def analyse(pair: AlignedPair, model: ProgressionModel, progress: Progress = sil
         return space, extent, densitometry(pair.scans[scan].image, space, levels, is_diseased)
 
     spaces, extents, measured = zip(*map_threads(measure, (0, 1)), strict=True)
-    zones = call_zones(halfway, tallies, pair.is_assessable, model.rule)
-    return Analysis(maps, tallies, zones, spaces, extents, measured, _cautions(pair, measured))
+    is_assessable = assessable_sections(tallies, pair.is_aligned, pair.outlines_agree)
+    zones = call_zones(halfway, tallies, is_assessable, model.rule)
+    return Analysis(
+        maps, tallies, is_assessable, zones, spaces, extents, measured, _cautions(pair, is_assessable, measured)
+    )
 
 
 def disease_extent(scan: Scan, lungs: sitk.Image | None = None, model: ProgressionModel | None = None) -> sitk.Image:
@@ -60,14 +65,14 @@ def disease_extent(scan: Scan, lungs: sitk.Image | None = None, model: Progressi
     return analyse(align(scan, scan, (mask, mask)), model or load_model()).extents[0]
 
 
-def _cautions(pair: AlignedPair, measured: tuple[Densitometry, Densitometry]) -> list[str]:
+def _cautions(pair: AlignedPair, is_assessable: np.ndarray, measured: tuple[Densitometry, Densitometry]) -> list[str]:
     found = list(pair.cautions)
     if pair.halfway.is_section:
         found.append("Single sections show the same anatomy only roughly, and cannot show how deep the breath was.")
     else:
         found += cautions.coverage_cautions(measured) + cautions.volume_cautions(measured)
         area = np.count_nonzero(pair.halfway.sides, axis=(1, 2))
-        is_poor = ~pair.is_assessable & (area > 0.1 * area.max())
+        is_poor = ~is_assessable & (area > 0.1 * area.max())
         if is_poor.any():
             levels = cautions.z_ranges(pair.baseline_z_mm, is_poor)
             found.append(f"The scans could not be aligned at {levels} of the baseline. No verdict rests on that part.")

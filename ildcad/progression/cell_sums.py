@@ -4,9 +4,10 @@ import numpy as np
 
 from ildcad.compiled import kernel
 
-MEASUREMENTS = ("tissue", "log tissue", "floor", "texture", "gained", "lost")
-"""Per scan. ``floor`` is the least density nearby, which vessels do not raise. ``texture`` is the log contrast of fine
-detail. ``gained`` and ``lost`` are density that no shift of the other scan by a pixel would explain."""
+MEASUREMENTS = ("tissue", "log tissue", "floor", "texture", "grain", "energy", "gained", "lost")
+"""Per scan. ``floor`` is the least density nearby, which vessels do not raise. ``texture`` and ``grain`` are the log
+contrast within 5 and 3 pixels, which answer to detail that fills the lung; ``energy``, the squared contrast, answers to
+sparse detail too. ``gained`` and ``lost`` are density that no shift of the other scan by a pixel would explain."""
 
 RIM_WEIGHT = 0.03  # the outermost pixels are partly chest wall
 DENSITY_FLOOR = 0.05
@@ -40,19 +41,23 @@ def cell_sums(pair: np.ndarray, is_lung: np.ndarray) -> tuple[np.ndarray, np.nda
                         low, high = min(low, pair[scan, b, a]), max(high, pair[scan, b, a])
                 lows[scan], highs[scan] = _bounded(low), _bounded(high)
             for scan in range(2):
-                total = count = np.float32(0)
+                total = count = ring = np.float32(0)
                 for b in range(j - 2, j + 3):
                     for a in range(i - 2, i + 3):
                         total += pixel_weights[b, a] * pair[scan, b, a]
                         count += pixel_weights[b, a]
+                for step in (-1, 1):
+                    ring += pair[scan, j + step, i] + pair[scan, j, i + step]
                 tissue, detail = _bounded(pair[scan, j, i]), abs(pair[scan, j, i] - total / count)
                 values = (
                     tissue,
                     np.log(tissue + np.float32(DENSITY_FLOOR)),
                     np.log(lows[scan] + np.float32(DENSITY_FLOOR)),
                     np.log(detail + np.float32(CONTRAST_FLOOR)),
-                    np.sqrt(max(tissue - highs[1 - scan], np.float32(0))),
-                    np.sqrt(max(lows[1 - scan] - tissue, np.float32(0))),
+                    np.log(abs(pair[scan, j, i] - ring / np.float32(4)) + np.float32(CONTRAST_FLOOR / 2)),
+                    detail * detail,
+                    max(tissue - highs[1 - scan], np.float32(0)),
+                    max(lows[1 - scan] - tissue, np.float32(0)),
                 )
                 for number in range(len(values)):
                     sums[scan, number, j // 2, i // 2] += weight * values[number]

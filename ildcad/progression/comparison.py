@@ -62,7 +62,7 @@ class Comparison:
     def change_map(self) -> sitk.Image:
         """int8 on the baseline's grid, from -100 (surely better) to 100 (surely worse). 0 where not assessed."""
         space = self.analysis.spaces[0]
-        assessed = self.analysis.maps.change * self.pair.is_assessable[:, None, None]
+        assessed = self.analysis.maps.change * self.analysis.is_assessable[:, None, None]
         return Grid.of(space.lungs).image(space.percent(assessed))
 
     def summary(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Comparison:
         return self._called(Section(level, z_mm, index, self.pair.section(z_mm), tally, Call()))
 
     def _called(self, section: Section) -> Section:
-        if section.index is None or not self.pair.is_assessable[section.index] or not np.any(section.images.lungs):
+        if section.index is None or not self.analysis.is_assessable[section.index] or not np.any(section.images.lungs):
             return section
         points, strategy = section.tally.change_points, self.settings.strategy
         if strategy == "local":

@@ -1,6 +1,7 @@
 """What each cell of lung shows in the two scans, once breathing, kernel and dose have been evened out."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from ildcad.threads import map_threads
 
 NEAR_MM, AROUND_MM, REGION_MM = (0.0, 2.0, 2.0), (3.5, 4.5, 4.5), (8.0, 12.0, 12.0)
 POOLING = (
-    *((name, scale) for name in MEASUREMENTS[:4] for scale in (NEAR_MM, AROUND_MM)),
-    ("log tissue", REGION_MM),
-    ("texture", REGION_MM),
-    *((name, scale) for name in MEASUREMENTS[4:] for scale in (NEAR_MM, AROUND_MM)),
+    *((name, scale) for name in MEASUREMENTS[:6] for scale in (NEAR_MM, AROUND_MM)),
+    *((name, REGION_MM) for name in ("log tissue", "texture")),
+    *((name, scale) for name in MEASUREMENTS[6:] for scale in (NEAR_MM, AROUND_MM)),
+    ("gained", REGION_MM),
 )
-OWN_FEATURES = 10  # the first entries of POOLING describe one scan without looking at the other
+OWN_FEATURES = 14  # the first entries of POOLING describe one scan without looking at the other
+LOG_FLOORS = {"energy": 2e-4, "gained": 1e-3, "lost": 1e-3}
+"""These span decades, so their means enter as logarithms."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,13 @@ def gather_evidence(halfway: HalfwayPair) -> Evidence:
         return smoothed(field, scale_mm / cell_mm).ravel()[where]
 
     totals = {scale: pooled(weights, scale) for scale in (NEAR_MM, AROUND_MM, REGION_MM)}
-    jobs = [(sums[scan, MEASUREMENTS.index(name)], scale) for scan in (0, 1) for name, scale in POOLING]
-    scans = np.reshape(map_threads(lambda job: pooled(*job) / totals[job[1]], jobs), (2, len(POOLING), -1))
+
+    def mean(job: tuple[int, tuple[str, tuple[float, float, float]]]) -> np.ndarray:
+        scan, (name, scale) = job
+        values = pooled(sums[scan, MEASUREMENTS.index(name)], scale) / totals[scale]
+        return np.log(values + np.float32(LOG_FLOORS[name])) if name in LOG_FLOORS else values
+
+    scans = np.reshape(map_threads(mean, product((0, 1), POOLING)), (2, len(POOLING), -1))
 
     cells = np.argwhere(is_lung)
     basis, constant = inspiration.basis(cells * CELL_PIXELS), np.ones(len(cells))

@@ -12,6 +12,7 @@ from ildcad.progression.settings import LEVELS, SIDES
 from ildcad.progression.verdicts import Call, PointsRule
 
 LEAST_ASSESSED = 1 / 3  # of a zone, for it to have a verdict
+WIDESPREAD_POINTS = 15
 WHOLE_SECTION = "section"
 
 
@@ -57,6 +58,18 @@ def tally_sections(halfway: HalfwayPair, change: np.ndarray) -> list[list[Tally]
     shares = [cell_means(halfway.sides == side) for side in (1, 2)]
     amounts = np.array([[(share * mark).sum(axis=(1, 2)) for mark in marks] for share in shares])
     return [[Tally(*side) for side in section] for section in amounts.transpose(2, 0, 1).tolist()]
+
+
+def assessable_sections(tallies: list[list[Tally]], is_aligned: np.ndarray, outlines_agree: np.ndarray) -> np.ndarray:
+    """Widespread new disease hides the vessels by which alignment is judged. It shows itself by marking one direction
+    only, where misalignment marks both alike, so there the lungs' outlines are check enough."""
+    totals = (sum(section, Tally()) for section in tallies)
+    is_one_way = [
+        abs(total.change_points) > WIDESPREAD_POINTS
+        and min(total.worse, total.better) < abs(total.worse - total.better) / 4
+        for total in totals
+    ]
+    return is_aligned | (outlines_agree & is_one_way)
 
 
 def section_levels(halfway: HalfwayPair) -> np.ndarray:

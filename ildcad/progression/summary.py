@@ -120,7 +120,7 @@ def _profile(comparison: "Comparison") -> list[dict[str, Any]]:
     pair, rows = comparison.pair, []
     for index in np.flatnonzero(pair.halfway.whole_area.any(axis=1))[::-1]:
         tally = sum(comparison.analysis.tallies[index], Tally())
-        call = comparison.model.rule.call(tally.change_points) if pair.is_assessable[index] else Call()
+        call = comparison.model.rule.call(tally.change_points) if comparison.analysis.is_assessable[index] else Call()
         finding = {key: value for key, value in _finding(call, tally).items() if key != "probabilities"}
         rows.append({"z_mm": _rounded(pair.baseline_z_mm[index]), **finding})
     return rows

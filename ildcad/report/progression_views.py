@@ -38,7 +38,7 @@ def _tinted(tissue: np.ndarray, change: np.ndarray) -> np.ndarray:
 def _change_pixels(comparison: Comparison, index: int | slice, row: int | slice = slice(None)) -> np.ndarray:
     """The assessed change at the half-way pixels ``[index, row]``."""
     halfway = comparison.pair.halfway
-    cells = (comparison.analysis.maps.change * comparison.pair.is_assessable[:, None, None])[index]
+    cells = (comparison.analysis.maps.change * comparison.analysis.is_assessable[:, None, None])[index]
     rows = np.arange(halfway.sides.shape[1])[row] // 2
     return np.take(cells, rows, axis=-2).repeat(2, axis=-1) * (halfway.sides[index, row] > 0)
 
@@ -71,7 +71,7 @@ def draw_coronal(axes: Axes, comparison: Comparison, depth: float) -> None:
 def draw_projection(axes: Axes, comparison: Comparison) -> None:
     """The mean of the change map from front to back."""
     halfway = comparison.pair.halfway
-    lung = cell_means(halfway.sides > 0) * comparison.pair.is_assessable[:, None, None]
+    lung = cell_means(halfway.sides > 0) * comparison.analysis.is_assessable[:, None, None]
     depth = lung.sum(axis=1)
     rgb = DIVERGING(0.5 + (lung * comparison.analysis.maps.change).sum(axis=1) / (depth + 2))
     rgb[depth == 0] = 0.8

@@ -49,7 +49,7 @@ def like(reference: sitk.Image, array: np.ndarray) -> sitk.Image:
 
 
 def susceptibility(
-    is_lung: np.ndarray, spacing_mm: np.ndarray, distribution: str, rng: np.random.Generator
+    is_lung: np.ndarray, spacing_mm: np.ndarray, distribution: str, rng: np.random.Generator, rind_mm: float = RIND_MM
 ) -> np.ndarray:
     """A smooth field that is highest where the disease starts. Arrays and spacing are z, y, x."""
     if distribution not in DISTRIBUTIONS:
@@ -66,7 +66,7 @@ def susceptibility(
     elif distribution != "patchy":
         z, y, x = ((grid[axis] - inside[:, axis].mean()) / (inside[:, axis].std() + 1) for axis in range(3))
         depth_mm = ndimage.distance_transform_edt(coarse, coarse_mm)
-        peripheral = 1.2 * np.minimum(np.hypot(x, y), 1.6) - 1.1 * np.sqrt(np.maximum(depth_mm, RIND_MM))
+        peripheral = 1.2 * np.minimum(np.hypot(x, y), 1.6) - 1.1 * np.sqrt(np.maximum(depth_mm, rind_mm))
         field += {"subpleural": peripheral, "basal": peripheral - 1.1 * z + 0.45 * y, "central": -peripheral}[
             distribution
         ]

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from ildcad.simulation import motion
 from ildcad.simulation.acquisition import Protocol, acquire
-from ildcad.simulation.disease import paint, susceptibility
+from ildcad.simulation.disease import RIND_MM, paint, susceptibility
 from ildcad.simulation.fields import smooth_noise
 from ildcad.simulation.motion import FIELD_MM, Breath
 from ildcad.simulation.patterns import Pattern, honeycombing, reticulation
@@ -33,6 +33,8 @@ class Course:
     """The share of their volume that the new lesions lose."""
     patchiness: float = 1.0
     """At 0 all lesions grow evenly, in a minor change by less than a voxel. At 1 disease spreads in patches."""
+    rind_mm: float = RIND_MM
+    """The depth to which subpleural disease starts all at once."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def simulate_course(
     rng, spacing_mm = np.random.default_rng(seed), np.array(ct.GetSpacing()[::-1])
     hu, labels = sitk.GetArrayFromImage(ct).astype(np.float32), sitk.GetArrayFromImage(lungs).astype(np.uint8)
     is_lung = labels > 0
-    order = susceptibility(is_lung, spacing_mm, course.distribution, rng)
+    order = susceptibility(is_lung, spacing_mm, course.distribution, rng, course.rind_mm)
     volume = np.count_nonzero(is_lung)
     old = _highest(order, is_lung, course.extent * volume)
     order += np.float32(course.patchiness) * smooth_noise(hu.shape, spacing_mm, rng.uniform(8, 16), rng)

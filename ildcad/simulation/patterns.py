@@ -85,6 +85,17 @@ def fibrosis_at_equal_density(voxels: Voxels, severity: float, rng: np.random.Ge
     return voxels.tissue + movable * (strands / max(strands.mean(), 0.05) - 1).clip(max=3)
 
 
+def irregular_lines(voxels: Voxels, severity: float, rng: np.random.Generator) -> np.ndarray:
+    """Winding strands that form no cells, with no haze between them."""
+    strands = np.clip(1.5 - np.abs(_noise(voxels.points_mm, rng.uniform(2.5, 8), rng)[:, 0]) / 0.18, 0, 1)
+    return _filled(voxels.tissue, (0.25 + 0.45 * severity) * strands)
+
+
+def intact(voxels: Voxels, severity: float, rng: np.random.Generator) -> np.ndarray:
+    """No change of its own, for lung that only shrinks."""
+    return voxels.tissue
+
+
 def transplant(donor_hu: np.ndarray, donor_spacing_mm: np.ndarray) -> Pattern:
     """The pattern of a z, y, x block cut from a real lesion, repeated by reflection."""
 

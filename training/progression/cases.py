@@ -13,9 +13,8 @@ from ildcad.progression.alignment import AlignedPair, align
 from ildcad.progression.evidence import cell_means
 from ildcad.progression.halfway import HalfwayPair
 from ildcad.progression.section_features import SectionFeatures, section_features
-from ildcad.simulation.pairs import CHANGED, DISEASED, SIDE, SimulatedScan, simulate_course
-from ildcad.simulation.patterns import Pattern
-from training.progression.scenarios import random_course, random_visits
+from ildcad.simulation.pairs import CHANGED, DISEASED, SIDE, Course, SimulatedScan, simulate_course
+from training.progression.scenarios import random_visits
 from training.progression.sources import Source
 
 LEVEL_ERROR_MM = 2.5  # how far apart two sections are when a reader picks them as the same level
@@ -28,7 +27,8 @@ class Case:
     direction: int
     """1 if the changed lung gets worse, and -1 if it gets better."""
     halfway: HalfwayPair
-    is_assessable: np.ndarray
+    is_aligned: np.ndarray
+    outlines_agree: np.ndarray
     lung: np.ndarray
     """The share of each half-way cell that is truly lung."""
     changed: np.ndarray
@@ -42,10 +42,9 @@ class Case:
 
 
 def simulate_cases(
-    source: Source, size: int, transplants: Sequence[Pattern], rng: np.random.Generator, is_slab: bool = False
+    source: Source, kind: str, course: Course, rng: np.random.Generator, is_slab: bool = False
 ) -> list[Case]:
     """The pair of volumes, then pairs of single sections cut from it. A slab is given its true lung masks."""
-    kind, course = random_course(size, transplants, rng)
     direction = int(rng.choice((1, -1)))
     scans = simulate_course(source.ct, source.lungs, course, random_visits(rng), int(rng.integers(2**31)))[::direction]
 
@@ -87,4 +86,4 @@ def _case(patient: str, kind: str, direction: int, pair: AlignedPair, scans: Seq
     }
     shares = [first.astype(np.float32) / 2 + second / 2 for first, second in (lung, changed)]
     truth = (shares[0], shares[1], (diseased[0], diseased[1]))
-    return Case(patient, kind, direction, pair.halfway, pair.is_assessable, *truth, sections)
+    return Case(patient, kind, direction, pair.halfway, pair.is_aligned, pair.outlines_agree, *truth, sections)

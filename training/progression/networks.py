@@ -14,10 +14,12 @@ from ildcad.progression.network import Network
 from training.progression.cases import Case
 from training.progression.sources import DISEASED
 
-HIDDEN_UNITS = (40, 20)
-CELLS_PER_VOLUME, CELLS_PER_SECTION = 3000, 700
+HIDDEN_UNITS = (48, 24)
+CELLS_PER_VOLUME, CELLS_PER_SECTION = 1000, 400
 CHANGED_SHARE = 0.3
-STEPS = 2600
+STEPS = 8000
+PRIORS = {"volume": 0.0, "section": -1.0, "disease": 0.0}
+"""Added to the log odds. Two single sections never show the same lung, so a cell there needs more evidence."""
 BATCH = 1024
 
 
@@ -54,7 +56,7 @@ def draw_examples(case: Case, evidence: Evidence, rng: np.random.Generator) -> l
     return examples
 
 
-def fit_network(examples: Sequence[Examples]) -> Network:
+def fit_network(examples: Sequence[Examples], prior: float) -> Network:
     features, labels = (
         np.vstack([each.features for each in examples]),
         np.concatenate([each.labels for each in examples]),
@@ -69,6 +71,7 @@ def fit_network(examples: Sequence[Examples]) -> Network:
     weights, biases = list(perceptron.coefs_), list(perceptron.intercepts_)
     weights[0] = weights[0] / deviation[:, None]
     biases[0] = biases[0] - mean @ weights[0]
+    biases[-1] = biases[-1] + prior
     layers = (("weights", weights), ("bias", biases))
     return Network(
         {f"{name}{layer}": array.astype("f4") for name, arrays in layers for layer, array in enumerate(arrays)}
@@ -76,4 +79,4 @@ def fit_network(examples: Sequence[Examples]) -> Network:
 
 
 def fit_networks(examples: Sequence[Examples]) -> dict[str, Network]:
-    return {name: fit_network([each for each in examples if each.network == name]) for name in NETWORKS}
+    return {name: fit_network([each for each in examples if each.network == name], PRIORS[name]) for name in NETWORKS}

@@ -14,6 +14,7 @@ from ildcad.simulation.patterns import Pattern
 
 SIZES = (0, 1, 2, 0, 3, 1, 0, 2)
 """The sizes of change that a patient's pairs take in turn: stable, minor, moderate or massive."""
+SLAB_SIZES = (2, 1, 2, 0, 2, 3)
 EXTENTS = {0: (0.0, 0.0), 1: (0.025, 0.1), 2: (0.1, 0.4), 3: (0.55, 0.85)}
 KINDS = {
     "ground glass": 0.22,
@@ -53,6 +54,24 @@ def random_course(size: int, transplants: Sequence[Pattern], rng: np.random.Gene
     return kind, Course(
         distribution, patterns.ground_glass, spread + extent, old_severity, new_pattern, spread, severity, True
     )
+
+
+def subtle_course(rng: np.random.Generator) -> tuple[str, Course]:
+    """Change at the edge of visibility, which teaches the networks where that edge is."""
+    extent = rng.uniform(0.02, 0.15) * (rng.random() < 0.4)
+    old_pattern = list(patterns.PATTERNS.values())[rng.integers(3)]
+    course = Course(str(rng.choice(("patchy", "focal", "basal"))), old_pattern, extent, rng.uniform(0.1, 1))
+    course = replace(course, new_extent=rng.uniform(0.1, 0.3))
+    kind = str(rng.choice(("shrinkage alone", "faint", "thin rind"), p=(0.32, 0.36, 0.32)))
+    if kind == "shrinkage alone":
+        loss = rng.uniform(0.2, 0.45)
+        return kind, replace(course, new_pattern=patterns.intact, is_in_place=True, volume_loss=loss, patchiness=0.2)
+    choices = (patterns.ground_glass, patterns.irregular_lines, patterns.nodules, patterns.reticulation)
+    course = replace(course, new_pattern=choices[rng.choice(4, p=(0.5, 0.25, 0.15, 0.1))])
+    if kind == "faint":
+        return kind, replace(course, new_severity=rng.uniform(-0.03, 0.25))
+    course = replace(course, distribution="subpleural", extent=0, new_extent=rng.uniform(0.07, 0.2))
+    return kind, replace(course, new_severity=rng.uniform(0.3, 1), patchiness=0.3, rind_mm=0)
 
 
 def random_visits(rng: np.random.Generator) -> tuple[Visit, Visit]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
 from ildcad.progression.evidence import Evidence, cell_means
-from ildcad.progression.fusion import Tally, call_zones, fuse, tally_sections
+from ildcad.progression.fusion import Tally, assessable_sections, call_zones, fuse, tally_sections
 from ildcad.progression.maps import MARKED_ABOVE, draw_maps
 from ildcad.progression.model import ProgressionModel
 from ildcad.progression.network import Network
@@ -37,6 +37,7 @@ class Outcome:
 def outcome(case: Case, evidence: Evidence, networks: Mapping[str, Network]) -> Outcome:
     maps, rule = draw_maps(case.halfway, evidence, networks), PointsRule()
     tallies = tally_sections(case.halfway, maps.change)
+    is_assessable = assessable_sections(tallies, case.is_aligned, case.outlines_agree)
     sections = [
         RatedSection(
             case.patient,
@@ -45,9 +46,9 @@ def outcome(case: Case, evidence: Evidence, networks: Mapping[str, Network]) -> 
             replace(features, change_points=sum(tallies[index], Tally()).change_points),
         )
         for level, (index, features) in case.sections.items()
-        if case.is_assessable[index]
+        if is_assessable[index]
     ]
-    zones = call_zones(case.halfway, tallies, case.is_assessable, rule)
+    zones = call_zones(case.halfway, tallies, is_assessable, rule)
     is_left = cell_means(case.halfway.sides == 2) > cell_means(case.halfway.sides == 1)
     grades = [grade_of(case.true_points(zone.sections, is_left == SIDES.index(zone.side))) for zone in zones]
     overall = max(grades, key=abs), fuse([(zone.call, zone.tally) for zone in zones], rule).call.label
