@@ -13,7 +13,7 @@ BONE_HU = 170
 
 
 def air_in_body(hu: np.ndarray, grid: Grid) -> np.ndarray:
-    """Each slice's pockets of air that have the body on at least three sides.
+    """Each slice's pockets of air that have the body on three or more sides of much of their area.
 
     Unlike a flood from the border, this keeps a lung that the field of view or a crop has cut open.
     """
@@ -21,7 +21,7 @@ def air_in_body(hu: np.ndarray, grid: Grid) -> np.ndarray:
     air = hu < AERATED_HU
     solid = erode(hu > -300, 4, in_plane)  # leaves out the couch's shell, clothes and cables
     pockets = Parts(air & ~_outside_field_of_view(hu, grid), in_plane=True)
-    return pockets.mask(pockets.share_in(_is_surrounded(solid, grid)) > 0.7)
+    return pockets.mask(pockets.share_in(_is_surrounded(solid, grid)) > 0.4)
 
 
 def _is_surrounded(walls: np.ndarray, grid: Grid, gaps_mm: float = 0) -> np.ndarray:

@@ -58,6 +58,7 @@ def match_by_mutual_information(
 def _shrunk(volume: Volume, factor: int) -> Volume:
     """One level of a Gaussian pyramid."""
     values, grid = volume
+    factor = min(factor, max(1, int(np.sqrt(values.size / 8000)) * 2))  # a joint histogram needs some thousand values
     coarse = spanning(*corners(grid), np.multiply(grid.spacing, max(1, factor // 2)))
     return resample(blur(values, np.multiply(grid.spacing, factor / 2), grid.spacing), grid, coarse), coarse
 
@@ -80,12 +81,12 @@ def _affine_moves(fixed: Volume, moving: Volume, start: Affine, points: np.ndarr
         method = sitk.ImageRegistrationMethod()
         method.SetMetricAsMattesMutualInformation(BINS)
         method.SetMetricSamplingStrategy(method.RANDOM)
-        method.SetMetricSamplingPercentage(min(1, 4 * SAMPLES / images[0].GetNumberOfPixels()), 1)
+        method.SetMetricSamplingPercentage(min(1, 2 * SAMPLES / images[0].GetNumberOfPixels()), 1)
         method.MetricUseFixedImageGradientFilterOff()
         method.MetricUseMovingImageGradientFilterOff()
         method.SetInterpolator(sitk.sitkLinear)
-        method.SetOptimizerAsRegularStepGradientDescent(float(factor), 0.02, AFFINE_ITERATIONS, 0.7, 1e-9)
-        method.SetOptimizerScales([100.0**2] * len(axes) ** 2 + [1.0] * len(axes))
+        method.SetOptimizerAsGradientDescent(1, AFFINE_ITERATIONS, 1e-5, 20, method.EachIteration, 0.3 * factor)
+        method.SetOptimizerScalesFromPhysicalShift()
         method.SetInitialTransform(transform)
         before = transform.GetParameters()
         try:

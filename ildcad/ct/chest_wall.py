@@ -12,11 +12,17 @@ from scipy import ndimage
 from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.components import Parts, touching
 from ildcad.ct.filters import bounding_box, close, dilate
-from ildcad.ct.sides import RIGHT
+from ildcad.ct.sides import LEFT, RIGHT
 from ildcad.ct.surfaces import hull_exits, thin_plate
 from ildcad.ct.wall_map import CELL_MM, RADII_MM, WallMap
 from ildcad.io.grid import Grid
 
+COSTAL_DEGREES = {RIGHT: (35, 305), LEFT: (55, 295)}
+"""Where a lung lies against the chest wall. The descending aorta and the heart leave the left one less."""
+RIBS_END_DEGREES = 225
+"""Further forward the ribs are cartilage, which CT hardly tells from muscle."""
+VEINS_DEGREES = 275
+"""Further forward the great veins groove the apex."""
 FAT_HU = (-160, -45)
 FAINT_BONE_HU = (100, np.inf)
 FLUID_HU = (-15, 25)
@@ -39,56 +45,73 @@ class Subpleural:
     """The share of the back and side of the chest wall, at the lung's levels, that the lung still does not reach."""
 
 
+class _Rays:
+    """What each ray of a ``WallMap`` meets. Distances are millimetres from the map's axis."""
+
+    def __init__(self, wall: WallMap, lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> None:
+        inside = (wall.profiles(lung, grid, RADII_MM) > 0.5) & _in_view(wall, grid, RADII_MM)
+        thickness = inside.sum(axis=-1) * RADII_MM[1]
+        self.reach = np.where(thickness > 0, RADII_MM[::-1][inside[..., ::-1].argmax(axis=-1)] + RADII_MM[1] / 2, 0)
+        """Where the aerated lung ends."""
+        ends = wall.points(self.reach[..., None])[thickness > 0, 0]
+        self.hull, facing = hull_exits(ends, wall.origins, wall.directions)
+        self.beyond = wall.profiles(hu, grid, self.reach[..., None] + BEYOND_MM)
+        is_bone = self.beyond > BONE_HU
+        self.bone = self.reach + np.where(is_bone.any(axis=-1), BEYOND_MM[is_bone.argmax(axis=-1)], np.inf)
+
+        first, last = COSTAL_DEGREES[side]
+        self.is_front = wall.angles > RIBS_END_DEGREES
+        faces_heart_or_diaphragm = (wall.medial * facing[..., 0] > 0.45) | (facing[..., 2] < -0.5)
+        self.is_costal = (wall.angles >= first) & (wall.angles <= np.where(wall.elevations > 0, VEINS_DEGREES, last))
+        self.is_costal &= (thickness > 0) & ~(self.is_front & faces_heart_or_diaphragm)
+        is_ribbed = (wall.angles >= first + 10) & ~self.is_front & (wall.elevations < 60) & (thickness > 8)
+        self.is_rib, self.is_lifted = _ribs(self.bone - self.hull, self.bone - self.reach, is_ribbed)
+        self.is_due = (wall.angles >= first + 20) & (wall.angles <= 200) & (wall.elevations < 45)
+        """Where any whole lung meets the ribs."""
+        self.is_due[: int(60 / CELL_MM[1])] = False  # the diaphragm's levels
+
+
 def find_subpleural(lung: np.ndarray, hu: np.ndarray, grid: Grid, side: int) -> Subpleural:
     wall = WallMap(lung, grid, side)
-    inside = wall.profiles(lung, grid, RADII_MM) > 0.5
-    inside &= _in_view(wall, grid, RADII_MM)
-    thickness = inside.sum(axis=-1) * RADII_MM[1]
-    reach = np.where(thickness > 0, RADII_MM[::-1][inside[..., ::-1].argmax(axis=-1)] + RADII_MM[1] / 2, 0)
-    hull, facing = hull_exits(wall.points(reach[..., None])[thickness > 0, 0], wall.origins, wall.directions)
-    beyond = wall.profiles(hu, grid, reach[..., None] + BEYOND_MM)
-    bone = reach + np.where((beyond > BONE_HU).any(axis=-1), BEYOND_MM[(beyond > BONE_HU).argmax(axis=-1)], np.inf)
-
-    # The descending aorta and the heart leave less of the left lung against the ribs.
-    first, last = (35, 305) if side == RIGHT else (55, 295)
-    is_costal = (wall.angles >= first) & (wall.angles <= np.where(wall.elevations > 0, 255, last)) & (thickness > 0)
-    is_front = wall.angles > 225
-    is_costal &= ~is_front | ((wall.medial * facing[..., 0] < 0.45) & (facing[..., 2] > -0.5))  # not heart or diaphragm
-    is_ribbed = (wall.angles >= first + 10) & ~is_front & (wall.elevations < 60) & (thickness > 8)
-    is_rib, is_lifted = _ribs(bone - hull, bone - reach, is_ribbed)
-    contact = is_costal & (
-        ((hull - reach < 2.5) & ~is_lifted) | ((bone - reach < MIN_DEPTH_MM) & ~(is_front & (hull - reach > 8)))
-    )
-    known = np.where(is_rib & ~contact, bone - RIB_TO_PLEURA_MM, reach)
-    for _ in range(2):
-        pleura = thin_plate(known, 3.0 * (contact | is_rib), CELL_MM[0] / CELL_MM[1])
-        contact |= is_costal & (pleura - reach < 1.5)
-    pleura = np.minimum(pleura, bone - 1)
-    depth = pleura - reach
-
-    is_fat = _share_within(FAT_HU, beyond, depth) > 0.5
-    is_enclosed = ndimage.binary_fill_holes(contact | is_lifted) if len(hu) > 1 else contact
-    is_rimmed = close((contact | is_lifted)[None], 45, CELL_MM)[0]
-    is_allowed = (
-        is_costal & (depth < MAX_DEPTH_MM) & (is_enclosed | (is_rimmed & ~(is_front & (is_fat | (depth > 30)))))
-    )
-    is_allowed &= ~is_front | (pleura > hull - 4)
-    is_allowed &= _share_within(FAINT_BONE_HU, beyond, depth) < 0.3
-    is_deep = is_allowed & (ndimage.median_filter(depth, 3) > np.where(is_fat, 1.5, 1) * MIN_DEPTH_MM)
-    is_filled = touching((is_allowed & (depth > 2.5))[None], is_deep[None]) & dilate(is_deep[None], 20, CELL_MM)
-    is_filled = dilate(is_filled, 6, CELL_MM)[0] & (is_allowed | contact)
-
-    outer = np.minimum(pleura + np.clip(depth / 2, 0, BULGE_MM), bone + 1)
-    dense = _between(wall, grid, is_filled, reach, outer) & ~lung & (hu < BONE_HU + 100)
+    rays = _Rays(wall, lung, hu, grid, side)
+    pleura, contact = _fit_pleura(rays)
+    depth = pleura - rays.reach
+    is_filled = _dents(rays, pleura, contact)
+    outer = np.minimum(pleura + np.clip(depth / 2, 0, BULGE_MM), rays.bone + 1)
+    dense = _between(wall, grid, is_filled, rays.reach, outer) & ~lung & (hu < BONE_HU + 100)
     fluid = _effusion(dense, lung, hu, grid)
-    is_due = (wall.angles >= first + 20) & (wall.angles <= 200) & (wall.elevations < 45)
-    is_due[: int(60 / CELL_MM[1])] = False  # the diaphragm's levels
-    is_reached = is_filled | contact | (is_costal & (depth < 10))
-    is_boneless = ndimage.minimum_filter(bone - reach, (17, 5)) > 40
-    if np.sum(is_due & is_boneless) < 0.6 * is_due.sum():  # else the ribs are too faint to go by
-        is_reached &= is_filled | ~is_boneless
-    unexplained = np.sum(is_due & ~is_reached) / max(is_due.sum(), 1)
+
+    is_reached = contact | (rays.is_costal & (depth < 10))
+    is_boneless = ndimage.minimum_filter(rays.bone - rays.reach, (17, 5)) > 40
+    if np.sum(rays.is_due & is_boneless) < 0.6 * rays.is_due.sum():  # else the ribs are too faint to go by
+        is_reached &= ~is_boneless
+    unexplained = np.sum(rays.is_due & ~is_reached & ~is_filled) / max(rays.is_due.sum(), 1)
     return Subpleural(dense & ~fluid, fluid, float(unexplained))
+
+
+def _fit_pleura(rays: _Rays) -> tuple[np.ndarray, np.ndarray]:
+    """The pleura's distance along each ray, and the rays on which aerated lung touches it."""
+    dent = rays.hull - rays.reach
+    touches_bone = (rays.bone - rays.reach < MIN_DEPTH_MM) & ~(rays.is_front & (dent > 8))  # not an enhanced heart
+    contact = rays.is_costal & (((dent < 2.5) & ~rays.is_lifted) | touches_bone)
+    known = np.where(rays.is_rib & ~contact, rays.bone - RIB_TO_PLEURA_MM, rays.reach)
+    for _ in range(2):
+        pleura = thin_plate(known, 3.0 * (contact | rays.is_rib), CELL_MM[0] / CELL_MM[1])
+        contact |= rays.is_costal & (pleura - rays.reach < 1.5)
+    return np.minimum(pleura, rays.bone - 1), contact
+
+
+def _dents(rays: _Rays, pleura: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    """The rays on which the gap between lung and pleura is disease. In front, with no ribs to go by, more is asked."""
+    depth, footprint = pleura - rays.reach, contact | rays.is_lifted
+    is_fat = _share_within(FAT_HU, rays.beyond, depth) > 0.5
+    is_rimmed = close(footprint[None], 45, CELL_MM)[0] & ~(rays.is_front & (is_fat | (depth > 30)))
+    is_allowed = rays.is_costal & (depth < MAX_DEPTH_MM) & (ndimage.binary_fill_holes(footprint) | is_rimmed)
+    is_allowed &= ~rays.is_front | (pleura > rays.hull - 4)
+    is_allowed &= _share_within(FAINT_BONE_HU, rays.beyond, depth) < 0.3
+    is_deep = is_allowed & (ndimage.median_filter(depth, 3) > np.where(is_fat, 1.5, 1) * MIN_DEPTH_MM)
+    dents = touching((is_allowed & (depth > 2.5))[None], is_deep[None]) & dilate(is_deep[None], 20, CELL_MM)
+    return dilate(dents, 6, CELL_MM)[0] & (is_allowed | contact)
 
 
 def _in_view(wall: WallMap, grid: Grid, radii: np.ndarray) -> np.ndarray:

@@ -32,22 +32,19 @@ class Conventional:
 
 def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False) -> Conventional:
     """Grow the lungs, remove the airways, split right from left, close, fill, and reach out to the chest wall."""
-    air = air_in_body(hu, grid)
-    aerated, other_gas = lung_parts(air, hu, grid)
-    airways = find_airways(air, aerated, hu, grid)
-    is_free = ~dilate(airways.mask, 1, VOXELS)
-    is_free &= aerated | ~dilate(other_gas, 6, grid.spacing)
-    aerated = _with_partly_aerated(aerated & is_free, is_free, hu, grid)
-    if not _holds_ball(aerated, 8 if len(hu) == 1 else 14, grid):
+    aerated, airways = _grow(hu, hu, grid)
+    if not _holds_ball(aerated, grid):  # lungs that are ground glass throughout hold no normal air to start from
+        aerated, airways = _grow(np.where((hu > -500) & (hu < -200), -600, hu), hu, grid)
+    if not _holds_ball(aerated, grid):
         raise InputError("No lungs were found in the scan. Give a CT of the chest.")
     sides = split_sides(aerated, hu, grid)
-    labels, fluid, failed = np.zeros_like(sides), np.zeros_like(air), set()
+    labels, fluid, failed = np.zeros_like(sides), np.zeros_like(aerated), set()
 
     def complete(side: int) -> tuple[tuple[slice, ...], np.ndarray]:
         box = bounding_box(sides == side, 60, grid.spacing)
         parts = Parts(sides[box] == side)
         lung = close(parts.mask(parts.sizes > 0.02 * parts.sizes.max()), CLOSING_MM, grid.spacing)
-        if not is_coronal and _holds_ball(lung, 8, grid):
+        if not is_coronal and _holds_ball(lung, grid):
             found = find_subpleural(lung, hu[box], grid.cropped(box), side)
             fluid[box][found.fluid] = True
             if found.unexplained > 0.12:
@@ -65,10 +62,19 @@ def segment_conventionally(hu: np.ndarray, grid: Grid, is_coronal: bool = False)
     return Conventional(labels, airways, fluid, tuple(sorted(failed)) if len(hu) > 1 else ())
 
 
-def _holds_ball(mask: np.ndarray, radius_mm: float, grid: Grid) -> bool:
+def _grow(seen_hu: np.ndarray, hu: np.ndarray, grid: Grid) -> tuple[np.ndarray, Airways]:
+    """Both lungs without their airways. They start from what looks aerated in ``seen_hu``."""
+    air = air_in_body(seen_hu, grid)
+    aerated, other_gas = lung_parts(air, seen_hu, grid)
+    airways = find_airways(air & (hu < AERATED_HU), aerated, hu, grid)
+    is_free = ~dilate(airways.mask, 1, VOXELS) & (aerated | ~dilate(other_gas, 6, grid.spacing))
+    return _with_partly_aerated(aerated & is_free, is_free, hu, grid), airways
+
+
+def _holds_ball(mask: np.ndarray, grid: Grid) -> bool:
     """Whether a mask is thicker anywhere than a bowel loop or a sinus. Coarse sampling is enough to tell."""
     steps = np.maximum(1, 4 // np.array(grid.spacing)).astype(int)
-    spacing = steps * grid.spacing
+    spacing, radius_mm = steps * grid.spacing, 8 if len(mask) == 1 else 14
     return bool(erode(close(mask[:: steps[2], :: steps[1], :: steps[0]], 5, spacing), radius_mm, spacing).any())
 
 

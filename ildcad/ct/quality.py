@@ -10,7 +10,7 @@ from ildcad.ct.filters import blur
 from ildcad.io.grid import Grid
 
 GOOD_ALIGNMENT = 0.5
-SLAB_SIGMA_MM = 5.0
+SLAB_SIGMA_MM, REGION_SIGMA_MM = 5.0, 12.0
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,14 @@ def measure_alignment(first: Features, second: Features, field: Field, grid: Gri
     (mask_a, a, mean_a, contrast_a), (mask_b, b, mean_b, contrast_b) = warped(first, -0.5), warped(second, 0.5)
     seen = np.minimum(mask_a, mask_b) >= 0
     mask_a, mask_b = mask_a * seen, mask_b * seen
-    # A breath scales the tissue's share of every voxel, and with it the contrast.
-    tissue = np.log(np.maximum(mean_b + 1050, 50) / np.maximum(mean_a + 1050, 50))
-    breath = np.clip(np.median(tissue[mask_a * mask_b > 0.5]) if (mask_a * mask_b > 0.5).any() else 0, -0.3, 0.3)
-    unchanged = (
-        mask_a * mask_b * np.exp(-(((tissue - breath) / 0.25) ** 2) - (np.log(contrast_b / contrast_a) / 0.7) ** 2)
+    both = (blur(mask_a * mask_b, 4, grid.spacing) > 0.9).astype(np.float32)  # any two pleurae look alike
+    # Misalignment changes density and contrast from one vessel to the next. Only disease does so over a whole region.
+    tissue, contrast = (
+        blur(both * np.log(ratio), REGION_SIGMA_MM, grid.spacing) / (blur(both, REGION_SIGMA_MM, grid.spacing) + 1e-6)
+        for ratio in (np.maximum(mean_b + 1050, 50) / np.maximum(mean_a + 1050, 50), contrast_b / contrast_a)
     )
+    breath = np.clip(np.median(tissue[both > 0.5]) if (both > 0.5).any() else 0, -0.3, 0.3)
+    unchanged = both * np.exp(-(((tissue - breath) / 0.25) ** 2) - (contrast / 0.7) ** 2)
 
     def per_level(values: np.ndarray) -> np.ndarray:
         sums = values.sum(axis=(1, 2), keepdims=True) * np.prod(grid.spacing[:2])
@@ -63,7 +65,7 @@ def measure_alignment(first: Features, second: Features, field: Field, grid: Gri
     wide_shared, wide_power = (blur(sums[:, None, None], 30, grid.spacing).ravel() for sums in (shared, power))
     vessels = (shared + 300 * (wide_shared + 70) / (wide_power + 100)) / (power + 300)
     # Where nearly all has changed, even the rest is suspect, so less is asked of it.
-    unchanged_share = (per_level(unchanged) + 100) / (per_level(mask_a * mask_b) + 200)
+    unchanged_share = (per_level(unchanged) + 100) / (per_level(both) + 200)
     vessels += np.interp(unchanged_share, (0.08, 0.28), (0.4, 0))
     dice = (2 * per_level(np.minimum(mask_a, mask_b)) + 500) / (per_level(mask_a + mask_b) + 500)
     vessels = np.ones_like(dice) if 1 in grid.size else np.clip(vessels, 0, 1)

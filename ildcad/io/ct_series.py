@@ -174,12 +174,13 @@ def _shows_lungs(series: Series) -> bool:
     for frame in (series.by_position[pick][0] for pick in picks):
         if frame.file.frames > 1:
             return True  # sampling would decode the whole volume each time
-        tissue = frame.hounsfield(stored_pixels(frame.file))[::4, ::4] > -400
+        step = max(1, int(3 / frame.spacing[0]))
+        tissue = frame.hounsfield(stored_pixels(frame.file))[::step, ::step] > -400
         inside = ~tissue
         for axis in (0, 1):
             before = np.cumsum(tissue, axis)
             inside &= (before > 2) & (before < tissue.sum(axis, keepdims=True) - 2)
-        aerated += inside.sum() * 16 * np.prod(frame.spacing) > 5000
+        aerated += inside.sum() * step**2 * np.prod(frame.spacing) > 5000
     return aerated / len(picks) * np.ptp(series.heights_mm) >= 120
 
 

@@ -1,0 +1,65 @@
+"""Phantom CT scans, and writing them as DICOM."""
+
+from functools import cache
+
+import numpy as np
+import SimpleITK as sitk
+from pydicom import uid
+from pydicom.dataset import Dataset, FileMetaDataset
+
+from ildcad.io.grid import Grid
+from ildcad.simulation.phantom import chest_phantom
+
+AXIAL = [1, 0, 0, 0, 1, 0]
+
+
+@cache
+def phantom(spacing_mm=(2.0, 2.0, 2.5), seed=0):
+    return chest_phantom(spacing_mm, seed)
+
+
+def array(image):
+    return sitk.GetArrayFromImage(image)
+
+
+def dice(first, second):
+    return 2 * np.sum(first & second) / (first.sum() + second.sum())
+
+
+def ct_slice(stored, position, spacing, orientation=AXIAL, **tags):
+    """One slice, whose ``stored`` values are HU + 1024 unless the tags say otherwise."""
+    dataset = Dataset()
+    dataset.file_meta = FileMetaDataset()
+    dataset.SOPClassUID = uid.CTImageStorage
+    dataset.set_pixel_data(np.ascontiguousarray(stored), "MONOCHROME2", 16)
+    geometry = {
+        "ImagePositionPatient": [round(float(value), 4) for value in position],
+        "ImageOrientationPatient": [round(float(value), 6) for value in orientation],
+        "PixelSpacing": [spacing[1], spacing[0]],
+        "SliceThickness": spacing[2],
+    }
+    usual = {"Modality": "CT", "SeriesNumber": 2, "RescaleIntercept": -1024, "RescaleSlope": 1}
+    dataset.update(geometry | usual | tags)
+    return dataset
+
+
+def ct_slices(image, **tags):
+    """An image's slices along its own third axis, whatever its direction."""
+    axes = np.reshape(image.GetDirection(), (3, 3)).T
+    return [
+        ct_slice(plane, image.TransformIndexToPhysicalPoint((0, 0, z)), image.GetSpacing(), axes[:2].ravel(), **tags)
+        for z, plane in enumerate(array(image) + np.int16(1024))
+    ]
+
+
+def save(folder, slices, prefix="IM"):
+    """Without suffixes, and named in no useful order."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, dataset in zip(np.random.default_rng(0).permutation(len(slices)), slices, strict=True):
+        dataset.save_as(folder / f"{prefix}{number}", enforce_file_format=True)
+    return folder
+
+
+def assert_same(image, expected):
+    assert Grid.of(image).matches(Grid.of(expected))
+    np.testing.assert_array_equal(array(image), array(expected))
