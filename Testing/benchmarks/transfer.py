@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from scipy.interpolate import RBFInterpolator
 
 from ildcad.ct.lungs import lungs_from_mask, segment_lungs
 from ildcad.io.ct import read_ct, read_labels, scan_from_image
@@ -125,19 +125,28 @@ def dragging(case: Case) -> None:
     outlines = tuple(Outline(y, tuple(map(tuple, circle + np.array([x, z])))) for x, y, z in centres)
     first, *others = case.annotation.landmarks
     moved = (replace(first, radiograph=tuple(np.add(first.radiograph, 8)), is_proposed=False), *others)
-    annotation = replace(case.annotation, landmarks=moved, outlines=outlines)
-    rings, on_ct = annotation.rings(), np.array([landmark.ct[::2] for landmark in moved])
+    annotation = replace(case.annotation, landmarks=moved, outlines=outlines, lesion_mask="")
+    rings = annotation.rings()
+    replace(case, annotation=annotation).save()
 
-    def with_scipy() -> None:
-        warp = RBFInterpolator(on_ct, [landmark.radiograph for landmark in moved])
-        for outline in outlines:
-            warp(outline.vertices)
+    from Testing.slicerhost import module_folders
+    from Testing.slicerhost.application import start
+    from Testing.slicerhost.user import User
 
-    calls = {
-        "refit, every landmark check, and 200 outlines of 40 points": lambda: warped(rings, pair.fit(annotation).warp),
-        "SciPy's flat spline on the same outlines, without checks": with_scipy,
-    }
-    print_table(["one step of a drag", "ms"], [[name, 1000 * time_call(call, 21)] for name, call in calls.items()])
+    user = User(start(module_folders()))
+    module = user.open_module("ILDAnnotate")
+    module.workspace.open(case.folder)
+    module.wait()
+    view, node, moments = user.view("ILDAnnotateRadiograph"), module.landmarks.marks.nodes[1], []
+    node.AddObserver(node.PointModifiedEvent, lambda *_: moments.append(time.perf_counter()))
+    view.drag(*(np.add(node.GetNthControlPointPosition(0), (step, 0, 0)) for step in np.tile((0, 3, 6, 3), 10)))
+    rows = [
+        ["refit, landmark checks and warp", 1000 * time_call(lambda: warped(rings, pair.fit(annotation).warp), 21)],
+        ["mouse event to updated scene in the test host, without painting", 1000 * np.median(np.diff(moments))],
+        ["one frame at 60 Hz", 1000 / 60],
+    ]
+    print_table(["dragging a landmark, with 200 outlines of 40 points", "ms"], rows)
+    module.cleanup()
 
 
 def speed(folder: Path) -> None:

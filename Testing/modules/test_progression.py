@@ -7,7 +7,7 @@ import SimpleITK as sitk
 import slicer
 import vtk
 
-from ildcad.io.ct import scan_from_image
+from ildcad.io.ct import read_ct, scan_from_image
 from ildcad.simulation.pairs import phantom_pair
 from ildcad.workflows.compare import compare_scans
 from ildslicer import segmentations, volumes
@@ -281,3 +281,11 @@ def test_unusable_input_is_explained_and_a_deleted_scan_stops_the_run(user, modu
     user.wait_until(lambda: runner().is_idle)
     assert "deleted" in module.jobs.message.text
     assert not module.inputs.ui.compareButton.enabled
+
+
+def test_a_real_pair_loaded_by_slicer_gives_what_its_files_give(user, module, data):
+    files = [data / f"registration/{name}.mha" for name in ("baseline", "followup")]
+    case = compare(user, module, *(slicer.util.loadVolume(str(file)) for file in files))
+    expected = compare_scans(*map(read_ct, files)).summary()
+    assert case.summary["verdict"] == expected["verdict"], module.jobs.message.text
+    assert case.summary["change_points"] == pytest.approx(expected["change_points"], abs=0.1)

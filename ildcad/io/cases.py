@@ -21,12 +21,17 @@ Parsed = TypeVar("Parsed")
 class DamagedCaseError(InputError):
     """``case.json`` cannot be read. The save before it may still be whole."""
 
+    def __init__(self, cause: str, remedy: str) -> None:
+        self.cause = cause
+        super().__init__(f"{cause} {remedy}.")
+
 
 class MovedImageError(InputError):
+    """``kind`` is ``CT`` or ``radiograph``."""
+
     def __init__(self, kind: str, problem: str) -> None:
-        super().__init__(
-            f"The case's {kind} {problem}. Put it back, or name it: `ildcad transfer CT RADIOGRAPH --case DIR`."
-        )
+        self.kind, self.cause = kind, f"The case's {kind} {problem}."
+        super().__init__(f"{self.cause} Put it back, or name it: `ildcad transfer CT RADIOGRAPH --case DIR`.")
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class ImageLink:
 
     def require_same(self, kind: str, found: str) -> None:
         if found != self.fingerprint:
-            raise MovedImageError(kind, f"is not the image at {self.path}")
+            raise MovedImageError(kind, f"differs from the image at {self.path}")
 
 
 def fingerprint(values: np.ndarray, *geometry: float) -> str:
@@ -83,7 +88,7 @@ def read_case_file(folder: Path, parse: Callable[[dict[str, Any]], Parsed], name
         remedy = (
             f"Copy {PREVIOUS_FILE}, the save before the last, over it" if has_earlier else "Restore it from a backup"
         )
-        raise DamagedCaseError(f"{folder.name}/{name} is damaged ({cause}). {remedy}.") from error
+        raise DamagedCaseError(f"{folder.name}/{name} is damaged ({cause}).", remedy) from error
     raise InputError(f"{folder.name} was saved by a newer SlicerILD. Update to open it.")
 
 

@@ -40,9 +40,10 @@ def read_model(path: Path, kind: str | None = None) -> ModelFile:
     """Read a model file, refusing one that is not of ``kind``."""
     require_existing(path)
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        with zipfile.ZipFile(path) as packed:
+            if sum(member.file_size for member in packed.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError("unpacks past the limit")
+        with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays.pop("header").tobytes())
         is_newer = header["format"] > FORMAT_VERSION

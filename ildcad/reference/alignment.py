@@ -10,7 +10,8 @@ import SimpleITK as sitk
 
 from ildcad.io.grid import Grid
 
-TRUSTED_CORRELATION = 0.5
+TRUSTED_CORRELATION = 0.46
+"""Between that of true pairs and that of two people's images, on rendered radiographs."""
 
 
 def flat(points: np.ndarray) -> np.ndarray:

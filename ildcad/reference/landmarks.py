@@ -8,6 +8,7 @@ import numpy as np
 from ildcad.errors import InputError
 from ildcad.reference.alignment import Alignment, flat
 from ildcad.reference.silhouette import Silhouette
+from ildcad.separable import smoothed
 
 MIN_LANDMARKS, MAX_LANDMARKS = 3, 60
 MIN_APART_MM = 2.0
@@ -88,19 +89,20 @@ def _lung_points(lungs: Silhouette, label: int) -> dict[str, np.ndarray]:
     outward, z = points[:, 0] * (1 if SIDES[label] == "left" else -1), points[:, 2]
 
     def extreme(score: np.ndarray) -> np.ndarray:
-        return points[score >= score.max() - 2].mean(axis=0)
+        is_near = np.linalg.norm(points - points[score.argmax()], axis=1) < 25
+        return points[is_near & (score >= score.max() - 2)].mean(axis=0)
 
-    # The dome is the highest level part of the lung's floor. The heart's side is steep, and lies medially.
-    lung = lungs.labels == label
-    floor = np.where(lung.any(axis=0), lung.argmax(axis=0), np.nan)
-    slope = np.hypot(*np.gradient(floor * lungs.grid.spacing[2], *lungs.grid.spacing[1::-1]))
-    slope = sum(np.roll(slope, (rows, columns), (0, 1)) for rows in (-2, 0, 2) for columns in (-2, 0, 2)) / 9
-    is_floor = voxels[:, 2] == floor[voxels[:, 1], voxels[:, 0]]
-    steepness = np.nan_to_num(np.asarray(slope)[voxels[:, 1], voxels[:, 0]], nan=9)
-    medial = (np.quantile(outward, 0.35) - outward).clip(0)
+    def from_middle(is_part: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(points[:, :2] - points[is_part, :2].mean(axis=0), axis=1)
+
+    # The dome is where a ray runs furthest along the lung's floor, which is what makes it a sharp edge.
+    is_floor = voxels[:, 2] == (lungs.labels == label).argmax(axis=0)[voxels[:, 1], voxels[:, 0]]
+    counts = np.zeros((lungs.grid.size[2], 1, lungs.grid.size[0]))
+    np.add.at(counts[:, 0], tuple(voxels[is_floor, ::-2].T), 1)
+    edge = smoothed(counts, np.divide((3, 1, 10), lungs.grid.spacing[::-1]))[voxels[:, 2], 0, voxels[:, 0]] * is_floor
     return {
-        "apex": extreme(z),
+        "apex": extreme(z - 0.3 * from_middle(z > z.max() - 25)),
         "chest wall": extreme(outward - 2 * np.abs(z - np.quantile(z, 0.6))),
         "costophrenic angle": extreme(outward - 0.6 * z),
-        "diaphragm": extreme(np.where(is_floor, z - 60 * steepness - 2 * medial, -np.inf)),
+        "diaphragm": extreme(np.where(edge > 0.8 * edge.max(), z, -np.inf)),
     }

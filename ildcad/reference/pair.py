@@ -51,8 +51,8 @@ class Pair:
         write_image(self.projection, folder / PROJECTION_FILE, compress=False)
 
 
-def scan_fingerprint(scan: Scan) -> str:
-    return fingerprint(array_view(scan.image), *scan.image.GetOrigin(), *scan.image.GetSpacing())
+def ct_fingerprint(ct: sitk.Image) -> str:
+    return fingerprint(array_view(ct), *ct.GetOrigin(), *ct.GetSpacing())
 
 
 def radiograph_fingerprint(radiograph: Radiograph) -> str:
@@ -62,7 +62,7 @@ def radiograph_fingerprint(radiograph: Radiograph) -> str:
 
 def read_case_scan(case: Case) -> Scan:
     scan = read_ct(case.sources.ct.existing("CT"), case.sources.series)
-    case.sources.ct.require_same("CT", scan_fingerprint(scan))
+    case.sources.ct.require_same("CT", ct_fingerprint(scan.image))
     return scan
 
 

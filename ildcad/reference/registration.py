@@ -52,7 +52,7 @@ def align(ct: sitk.Image, silhouette: Silhouette, chest: Chest, progress: Progre
         level = _Level(layers, silhouette, film, placement, rest, stage.pixel_mm)
         fits = sorted((level.refined(fit, stage) for fit in fits), key=lambda fit: -fit.correlation)
         fits = fits[: 1 if index + 1 >= CONTESTED_STAGES else None]
-    return _tabulated(fits[0], placement, silhouette)
+    return _tabulated(fits[0].rays, level.likeness(fits[0].rays), placement, silhouette)
 
 
 def _sources_mm(chest: Chest) -> tuple[list[float], bool]:
@@ -96,7 +96,7 @@ class _Level:
         expected, precision = rays.cone(fit.source_mm), rays.precision(fit.source_is_known)
         across, down = rays.basis(self.across, 0), rays.basis(self.down, 1)
         for _ in range(stage.steps):
-            residual, derivatives, weights, correlation = self._compared(rays)
+            residual, derivatives, weights, correlation = self._compared(rays, self.smooth)
             slope = (down.T @ (derivatives * residual) @ across).ravel()
             slope = slope - precision @ (rays.coefficients - expected).ravel()
             curvature = _curvature(derivatives, weights, across, down) + precision
@@ -106,6 +106,10 @@ class _Level:
             if np.abs(down @ step[:4] @ across.T).mean() < SETTLED_PIXELS * self.pixel_mm:
                 break
         return replace(fit, rays=rays, correlation=correlation)
+
+    def likeness(self, rays: Rays) -> float:
+        """The correlation of the finest detail. Any two chests can be made to agree in the coarser."""
+        return self._compared(rays, Blur(self.pixels.shape, 1))[3]
 
     def _usable(self, fields: np.ndarray) -> np.ndarray:
         """The pixels near the lungs whose rays stay within the scan."""
@@ -118,14 +122,14 @@ class _Level:
             usable &= (fields[axis] - reach > self.layers.origin[axis]) & (fields[axis] + reach < self.layers.end[axis])
         return usable
 
-    def _compared(self, rays: Rays) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _compared(self, rays: Rays, smooth: Blur) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """The weighted residual, its derivatives by the fields, the pixels' weights and the mean correlation."""
         fields = rays.fields(self.across, self.down)
         usable = self._usable(fields)
         images = np.concatenate(
             [[self.pixels * usable], cast(self.layers, fields, rays.depth(self.layers.depths_mm), usable)]
         )
-        detail = (images - self.smooth(images) / (self.smooth(usable) + 1e-6)) * usable
+        detail = (images - smooth(images) / (smooth(usable) + 1e-6)) * usable
         cover, count = self.window(usable) + 1e-6, max(int(usable.sum()), 1)
         variance = self.window(detail[:2] ** 2) / cover
         spread = np.sqrt(variance + 0.02 * (variance * usable).sum(axis=(1, 2), keepdims=True) / count + 1e-20)
@@ -151,10 +155,10 @@ def _curvature(derivatives: np.ndarray, weights: np.ndarray, across: np.ndarray,
     return blocks.reshape(FIELDS * terms**2, -1)
 
 
-def _tabulated(fit: _Fit, placement: Placement, silhouette: Silhouette) -> Alignment:
+def _tabulated(rays: Rays, correlation: float, placement: Placement, silhouette: Silhouette) -> Alignment:
     low, high = silhouette.box + np.array([[-LATTICE_MM], [LATTICE_MM]])
     grid = Grid.at(low, np.full(3, LATTICE_MM), np.ceil((high - low) / LATTICE_MM) + 1)
     points = np.stack(np.meshgrid(grid.axis(0), -grid.axis(2)), axis=-1)
-    found = fit.rays.through(points.reshape(-1, 2), grid.axis(1)).reshape(-1, *points.shape).swapaxes(0, 1)
+    found = rays.through(points.reshape(-1, 2), grid.axis(1)).reshape(-1, *points.shape).swapaxes(0, 1)
     positions = np.ascontiguousarray(placement.shift + placement.scale * found, np.float32)
-    return Alignment(grid, positions, round(fit.correlation, 4))
+    return Alignment(grid, positions, round(correlation, 4))

@@ -1,5 +1,7 @@
 """The coronal slices that a reader steps through, and outlines proposed on them."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +10,7 @@ import SimpleITK as sitk
 from ildcad.io.arrays import array_view
 from ildcad.io.grid import Grid
 from ildcad.reference.annotation import Outline
-from ildcad.reference.polygons import checked_outline, crosses_itself, signed_area, simplified, traced
+from ildcad.reference.polygons import Vertices, checked_outline, crosses_itself, signed_area, simplified, traced
 from ildcad.reference.silhouette import Silhouette
 
 LEAST_PROPOSAL_MM2 = 60.0
@@ -38,6 +40,18 @@ def propose_outlines(lesions: sitk.Image, levels_mm: np.ndarray) -> tuple[Outlin
             vertices = next((few for few in options if len(few) > 2 and not crosses_itself(few)), ring)
             outlines.append(Outline(y_mm, checked_outline(vertices), "proposed", is_accepted=False))
     return tuple(outlines)
+
+
+def redrawn(outline: Outline, vertices: Vertices) -> Outline:
+    """To edit a proposal is to accept it."""
+    return Outline(outline.y_mm, vertices, "drawn" if outline.origin == "drawn" else "proposed and edited")
+
+
+def judged(outlines: Sequence[Outline], chosen: Sequence[Outline], is_accepted: bool) -> tuple[Outline, ...]:
+    """The outlines after the proposals among ``chosen`` are accepted, or else deleted."""
+    waiting = {outline for outline in chosen if not outline.is_accepted}
+    kept = (outline for outline in outlines if is_accepted or outline not in waiting)
+    return tuple(replace(outline, is_accepted=True) if outline in waiting else outline for outline in kept)
 
 
 def _without_holes(section: np.ndarray, least_pixels: float) -> list[np.ndarray]:

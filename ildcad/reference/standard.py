@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.reference.annotation import GRADES, UNGRADED, Annotation, Region
+from ildcad.reference.annotation import GRADES, Annotation, Region
 from ildcad.reference.landmarks import SIDES
 from ildcad.reference.polygons import Rings, filled, traced
 from ildcad.reference.warp import Warp
@@ -31,15 +32,14 @@ class Standard:
         return {name: int(np.count_nonzero(self.grades == grade)) * self.pixel_cm2 for grade, name in GRADES.items()}
 
     def change_from(self, earlier: "Standard") -> str:
-        """What a new warp did to work that was already graded, or nothing if that is too little to matter."""
-        was_graded = (earlier.grades > 0) & (earlier.grades != UNGRADED)
-        lost = np.count_nonzero(was_graded & (self.grades == 0)) * self.pixel_cm2
+        """What a new warp did to the abnormal area, or nothing if that is too little to matter."""
+        lost = np.count_nonzero((earlier.grades > 0) & (self.grades == 0)) * self.pixel_cm2
         gained = np.count_nonzero((earlier.grades == 0) & (self.grades > 0)) * self.pixel_cm2
-        if not was_graded.any() or max(lost, gained) < 0.05:
+        if max(lost, gained) < 0.05:
             return ""
         return (
             f"The outlines moved. Corrections and grades stay where they were drawn: {lost:.1f} cm\N{SUPERSCRIPT TWO} "
-            f"of graded area is no longer abnormal, and {gained:.1f} cm\N{SUPERSCRIPT TWO} is new. Check its grade."
+            f"is no longer abnormal, and {gained:.1f} cm\N{SUPERSCRIPT TWO} is new. Check steps 4 and 5."
         )
 
 
@@ -85,3 +85,13 @@ def reference_standard(
     is_lung = lung_fields > 0
     hidden = np.count_nonzero(transferred & ~is_lung) / max(np.count_nonzero(transferred), 1)
     return Standard(grades * (abnormal & is_lung), transferred, float(hidden), float(pixel_mm.prod()) / 100)
+
+
+def refuse_unfinished(annotation: Annotation, standard: Standard) -> None:
+    """Raise if a reader has evidently not come to the end of a case."""
+    if annotation.is_normal:
+        return
+    if waiting := sum(not outline.is_accepted for outline in annotation.outlines):
+        raise InputError(f"Proposed outlines still to be judged: {waiting}. Accept or reject them.")
+    if not standard.grades.any():
+        raise InputError("Nothing in the lung fields is abnormal. Outline the lesions, or mark the case as normal.")

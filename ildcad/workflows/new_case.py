@@ -18,7 +18,7 @@ from ildcad.progress import Progress, part, silent
 from ildcad.radiograph.chest import Chest
 from ildcad.reference.annotation import Annotation
 from ildcad.reference.case import Case, Sources
-from ildcad.reference.pair import Pair, radiograph_fingerprint, scan_fingerprint
+from ildcad.reference.pair import Pair, ct_fingerprint, radiograph_fingerprint
 from ildcad.reference.pairing import pairing_cautions, patient_key
 from ildcad.reference.projection import coronal_projection
 from ildcad.reference.registration import align
@@ -55,7 +55,7 @@ def new_case(folder: Path, ct: CtInput, radiograph: RadiographInput, progress: P
     alignment = align(scan.image, silhouette, chest, part(progress, 0, 0.95))
     pair = Pair(chest, silhouette, alignment, coronal_projection(scan.image))
 
-    identities, ct_link = (scan.identity, chest.radiograph.identity), ImageLink(ct.path, scan_fingerprint(scan))
+    identities, ct_link = (scan.identity, chest.radiograph.identity), ImageLink(ct.path, ct_fingerprint(scan.image))
     cautions = pairing_cautions(*identities)
     cautions += [f"CT: {caution}" for caution in (*scan.cautions, *ct.lungs.cautions)]
     cautions += [f"Radiograph: {caution}" for caution in chest.cautions if "AP view" not in caution]  # it is modelled

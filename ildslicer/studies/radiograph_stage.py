@@ -32,7 +32,7 @@ class RadiographStage(Stage):
             table = overlays.colour_table(
                 "ILD reading", np.column_stack([colours(np.linspace(0, 1, 256)) / 255, np.ones(256)])
             )
-            overlays.colour_by(cad, table, 0, 100, _("Probability (%)"), "%.0f")
+            overlays.colour_by(cad, table, 0, 100, "%", "%.0f").SetSize(0.05, 0.3)
             overlays.hide_below(self.keep("cad", cad), 100 * THRESHOLD)
         views.show_layers(SINGLE_VIEW, image)
         views.face(SINGLE_VIEW, image, "Axial")

@@ -1,0 +1,1 @@
+slicerild_add_module(ILDAnnotate)
