@@ -84,7 +84,9 @@ def main():
         run_compare(pairs[225], Path(scratch, "out"))  # fills numba's cache
         for slices, scans in pairs.items():
             wall, cpu, gigabytes, verdict = sorted(run_compare(scans, Path(scratch, "out")) for _ in range(3))[1]
-            print(f"ildcad compare, 512 x 512 x {slices}: {wall:.1f} s ({cpu:.1f} CPU s), {gigabytes:.2f} GB, {verdict}")
+            print(
+                f"ildcad compare, 512 x 512 x {slices}: {wall:.1f} s ({cpu:.1f} CPU s), {gigabytes:.2f} GB, {verdict}"
+            )
         registering, resampling = run_peer(pairs[450], Path(scratch))
     print(f"elastix, 512 x 512 x 450: {registering:.1f} s to register halved + {resampling:.1f} s to resample")
     print(f"ildcad takes {wall / (registering + resampling):.2f} of elastix's time (target: 0.33, and under 4 GB)")

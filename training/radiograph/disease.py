@@ -22,14 +22,15 @@ from ildcad.radiograph.model import PRESETS, Model, Scoring, save_model
 from ildcad.radiograph.network_features import GRID, SIZE, NetworkFeatures
 from training.radiograph.augment import Random
 from training.radiograph.catalogue import catalogue, folders
+from training.radiograph.disease_network import BothWays, DiseaseNetwork
 from training.radiograph.disease_samples import FINDINGS, Crop, crop, sample
 from training.radiograph.loop import exported, half_precision, optimise
-from training.radiograph.networks import DiseaseNetwork, on_cpu
+from training.radiograph.networks import on_cpu
 from training.radiograph.shadows import shadows
 from training.radiograph.validation import calibrated, cross_validate, figures
 
 FOLDS = 4
-FIRST_STEPS, TUNING_STEPS = 1300, 130
+FIRST_STEPS, TUNING_STEPS = 1400, 130
 SCORE_SHARE = 0.03
 
 Pool = tuple[list[Crop], int, bool]
@@ -95,7 +96,9 @@ def tuning_pools(crops: list[Crop]) -> list[Pool]:
 
 def as_model(network: DiseaseNetwork) -> Model:
     """The network up to its last layer gives the features, and that layer is the classifier."""
-    onnx = exported(network, {"image": torch.zeros(1, 1, SIZE, SIZE), "anatomy": torch.zeros(1, 5, GRID, GRID)})
+    onnx = exported(
+        BothWays(network), {"image": torch.zeros(1, 1, SIZE, SIZE), "anatomy": torch.zeros(1, 5, GRID, GRID)}
+    )
     weights, bias = network.logits.weight[0].detach().numpy().ravel(), network.logits.bias[0].item()
     arrays = {"classes": np.arange(2), "mean": np.zeros(len(weights)), "projection": np.eye(len(weights))}
     arrays |= {"weights": np.transpose([0 * weights, weights]), "bias": np.array([0, bias])}
@@ -126,7 +129,7 @@ def main() -> None:
 
     def learn(network: DiseaseNetwork, pools: list[Pool], steps: int, rate: float) -> None:
         random = np.random.default_rng(steps)
-        optimise(network, lambda: batch_loss(network, random, pools, library), steps, rate, 0.2)
+        optimise(network, lambda: batch_loss(network, random, pools, library), steps, rate, 0.15)
 
     first = kept(work / "disease-first.pt", lambda net: learn(net, first_pools(without(tested)), FIRST_STEPS, 2e-3))
 

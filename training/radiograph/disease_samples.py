@@ -83,7 +83,7 @@ def sample(random: Random, source: Crop, library: np.ndarray | None) -> tuple[np
     top, bottom, left, right = (random.normal(MARGIN, 0.025, 4) * np.repeat(lungs.shape, 2)).astype(int)
     box = Box(lungs.top - top, lungs.bottom + bottom, lungs.left - left, lungs.right + right)
     layers = warped(random, source.layers, box, SIZE, 3, 0.008) / 255
-    if random.random() < 0.3:
+    if random.random() < 0.5:
         layers = layers[[0, 2, 1, 3], :, ::-1]
     image, disease = layers[0], layers[3]
     labels = [source.opacity, *(finding in source.entry.findings for finding in FINDINGS)]

@@ -1,4 +1,4 @@
-"""The two networks. Both start from the first three stages of ResNet-18 with ImageNet weights."""
+"""The lung-field network, on the first three stages of ResNet-18 with ImageNet weights, and shared layers."""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -82,28 +82,3 @@ class LungFieldNetwork(nn.Module):
 
 def on_cpu(network: nn.Module) -> nn.Module:
     return network.to(memory_format=torch.channels_last)
-
-
-class DiseaseNetwork(nn.Module):
-    """Features at an eighth of the image's size. Each place is seen beside its twin in the other lung, the mean of
-    both lungs, and its ``anatomy``. ``logits`` turns them into abnormality and the findings of a report."""
-
-    def __init__(self, outputs: int) -> None:
-        super().__init__()
-        self.trunk = Trunk()
-        self.trunk.layer1.requires_grad_(False)
-        self.narrow = nn.Sequential(nn.Dropout2d(0.15), unit(256, 96, 1))
-        self.compare = nn.Sequential(unit(3 * 96 + 5, 96, 1), unit(96, 96, dilation=2))
-        self.deep, self.skip = unit(2 * 96, 48, 1), unit(128 + 5, 48, 1)
-        self.merge = unit(48, 32)
-        self.logits = nn.Conv2d(32, outputs, 1)
-        nn.init.constant_(self.logits.bias, -3)
-
-    def forward(self, image: Tensor, anatomy: Tensor) -> Tensor:
-        _, eighth, sixteenth = self.trunk(image)
-        own, anatomy = self.narrow(sixteenth), anatomy.to(eighth.dtype)
-        place = F.avg_pool2d(anatomy, 2)
-        mean = (own * place[:, :1]).mean((2, 3), keepdim=True) / (place[:, :1].mean((2, 3), keepdim=True) + 1e-3)
-        compared = self.compare(torch.cat([own, own.flip(3), mean.expand_as(own), place], dim=1))
-        deep = doubled(self.deep(torch.cat([own, compared], dim=1)))
-        return self.merge(deep + self.skip(torch.cat([eighth, anatomy], dim=1)))
