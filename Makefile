@@ -7,6 +7,7 @@ demo: .venv/.installed
 	$(BIN)/ildcad demo --out demo --overwrite
 
 test: .venv/.installed-test
+	Testing/install-system-packages
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-test

@@ -65,11 +65,7 @@ def by_size(folder: Path) -> Iterator[list[object]]:
         lines = [[*ILDCAD, *name.split(), image, "--out", folder / out, "--overwrite"] for image in images]
         first = time_command(lines[1], 1, NUMBA_CACHE_DIR=str(folder / f"empty-cache-{number}"))
         runs = [time_command(line, 1 if line is lines[-1] else 3) for line in lines]
-        yield [
-            f"`ildcad {name}`",
-            f"{first.seconds:.1f} s",
-            *(f"{run.seconds:.2f} s, {run.peak_gb:.2f} GB" for run in runs),
-        ]
+        yield [f"`ildcad {name}`", f"{first.seconds:.1f} s", *runs]
 
 
 def main() -> None:

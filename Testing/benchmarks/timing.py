@@ -1,4 +1,4 @@
-"""Timing calls and whole commands, and printing the figures as Markdown."""
+"""Measuring calls, whole commands and masks, and printing the figures as Markdown."""
 
 import os
 import statistics
@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 DATA = Path(os.environ.get("ILDCAD_DATA", Path(__file__).parents[3] / "shared/data"))
 ILDCAD = (sys.executable, "-m", "ildcad")
@@ -25,6 +27,9 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 class Run:
     seconds: float
     peak_gb: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_gb:.2f} GB"
 
 
 def time_call(call: Callable[[], object], runs: int = 3, warm_up: bool = True) -> float:
@@ -49,6 +54,10 @@ def time_command(command: Sequence[object], runs: int = 3, **environment: str) -
         results.append([float(number) for number in done.stdout.split()])
     seconds, peaks = zip(*results, strict=True)
     return Run(statistics.median(seconds), max(peaks) / (2**30 if sys.platform == "darwin" else 2**20))
+
+
+def dice(one: np.ndarray, other: np.ndarray) -> float:
+    return 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

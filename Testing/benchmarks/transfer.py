@@ -25,7 +25,7 @@ from ildcad.simulation.phantom import chest_phantom
 from ildcad.simulation.projection import ConeBeam, centre_of, line_integrals, simulated_radiograph
 from ildcad.workflows.new_case import CtInput, RadiographInput, new_case
 from Testing.benchmarks.rendered_pairs import RenderedPair, render_pair
-from Testing.benchmarks.timing import DATA, ILDCAD, print_table, time_call, time_command
+from Testing.benchmarks.timing import DATA, ILDCAD, dice, print_table, time_call, time_command
 
 DICOM_SCAN = "ct/covid-ct-md/p002-dicom"
 SEEN_SCANS = (
@@ -50,10 +50,6 @@ def scans() -> Iterator[tuple[str, sitk.Image]]:
 def aligned(ct: CtInput, film: sitk.Image, lung_fields: sitk.Image | None = None) -> tuple[Case, Pair]:
     radiograph = radiograph_from_image(film)
     return new_case(Path(), ct, RadiographInput(Path(), radiograph, find_chest(radiograph, lung_fields)))
-
-
-def dice(one: np.ndarray, other: np.ndarray) -> float:
-    return 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1)
 
 
 def measured(truth: RenderedPair, rng: np.random.Generator) -> list[float]:

@@ -1,5 +1,7 @@
 import pytest
 
+from Testing.unit.dicom_checks import running_orthanc
+
 
 @pytest.fixture(scope="session")
 def patient():
@@ -7,3 +9,9 @@ def patient():
     from ildcad.simulation.radiograph import phantom_patient
 
     return phantom_patient(voxel_mm=1.8)
+
+
+@pytest.fixture
+def orthanc(tmp_path):
+    with running_orthanc(tmp_path) as call:
+        yield call

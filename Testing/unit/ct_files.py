@@ -52,6 +52,31 @@ def ct_slices(image, **tags):
     ]
 
 
+def enhanced(slices, **tags):
+    """The slices as one multi-frame file."""
+
+    def group(sequence, **tags):
+        outer, inner = Dataset(), Dataset()
+        inner.update(tags)
+        setattr(outer, sequence, [inner])
+        return outer
+
+    whole = Dataset()
+    whole.file_meta, whole.SOPClassUID, whole.Modality = FileMetaDataset(), uid.EnhancedCTImageStorage, "CT"
+    whole.set_pixel_data(np.stack([dataset.pixel_array for dataset in slices]), "MONOCHROME2", 16)
+    shared = group(
+        "PixelMeasuresSequence", PixelSpacing=slices[0].PixelSpacing, SliceThickness=slices[0].SliceThickness
+    )
+    shared.update(group("PlaneOrientationSequence", ImageOrientationPatient=slices[0].ImageOrientationPatient))
+    shared.update(group("PixelValueTransformationSequence", RescaleIntercept=-1024, RescaleSlope=1))
+    whole.SharedFunctionalGroupsSequence = [shared]
+    whole.PerFrameFunctionalGroupsSequence = [
+        group("PlanePositionSequence", ImagePositionPatient=dataset.ImagePositionPatient) for dataset in slices
+    ]
+    whole.update(tags)
+    return whole
+
+
 def save(folder, slices, prefix="IM"):
     """Without suffixes, and named in no useful order."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from ildcad.io.ct import is_ct, read_ct, scan_from_image
 from ildcad.io.ct_series import SeveralSeriesError
 from ildcad.io.grid import Grid
 from ildcad.io.identity import Identity, MismatchError, refuse_mismatched
-from Testing.unit.ct_files import array, assert_same, ct_slice, ct_slices, phantom, save
+from Testing.unit.ct_files import array, assert_same, ct_slice, ct_slices, enhanced, phantom, save
 
 
 @pytest.fixture(scope="module")
@@ -112,24 +112,7 @@ def test_decimal_commas_in_tags_are_read(tmp_path, ct):
 
 
 def test_enhanced_multiframe_is_the_volume(tmp_path, ct):
-    def group(sequence, **tags):
-        outer, inner = Dataset(), Dataset()
-        inner.update(tags)
-        setattr(outer, sequence, [inner])
-        return outer
-
-    slices = ct_slices(ct)[::-1]
-    whole = Dataset()
-    whole.file_meta, whole.SOPClassUID, whole.Modality = FileMetaDataset(), uid.EnhancedCTImageStorage, "CT"
-    whole.set_pixel_data(np.stack([dataset.pixel_array for dataset in slices]), "MONOCHROME2", 16)
-    shared = group("PixelMeasuresSequence", PixelSpacing=slices[0].PixelSpacing, SliceThickness=8)
-    shared.update(group("PlaneOrientationSequence", ImageOrientationPatient=slices[0].ImageOrientationPatient))
-    shared.update(group("PixelValueTransformationSequence", RescaleIntercept=-1024, RescaleSlope=1))
-    whole.SharedFunctionalGroupsSequence = [shared]
-    whole.PerFrameFunctionalGroupsSequence = [
-        group("PlanePositionSequence", ImagePositionPatient=dataset.ImagePositionPatient) for dataset in slices
-    ]
-    assert_same(read_ct(save(tmp_path, [whole]) / "IM0").image, ct)
+    assert_same(read_ct(save(tmp_path, [enhanced(ct_slices(ct)[::-1])]) / "IM0").image, ct)
 
 
 def test_a_zip_and_a_dicomdir_are_the_volume(tmp_path, ct):

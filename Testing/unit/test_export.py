@@ -1,11 +1,4 @@
-"""DICOM results, checked by programs that we did not write: dciodvfy, Orthanc and highdicom's readers."""
-
-import json
-import shutil
-import socket
-import subprocess
-import time
-import urllib.request
+"""A radiograph's DICOM results, checked by other people's programs: dciodvfy, Orthanc and highdicom's readers."""
 
 import highdicom as hd
 import numpy as np
@@ -19,29 +12,10 @@ from ildcad.export.radiograph import export_detection, export_reference
 from ildcad.io.radiographs import read_radiograph
 from ildcad.radiograph.detection import detect
 from ildcad.report.radiograph import write_radiograph_report
+from Testing.unit.dicom_checks import errors_in, items
 from Testing.unit.radiograph_files import PIXEL_MM, write_dicom
 
 IDENTITY = {"PatientID": "phantom-1", "PatientName": "Fantôme^Ü", "SpecificCharacterSet": "ISO_IR 100"}
-
-
-def program(name):
-    if not (path := shutil.which(name) or shutil.which(name, path="/usr/sbin")):
-        pytest.skip(f"needs {name}: run Testing/install-system-packages")
-    return path
-
-
-def errors_in(folder):
-    runs = [subprocess.run([program("dciodvfy"), file], capture_output=True) for file in sorted(folder.glob("*.dcm"))]
-    assert runs
-    return {line for run in runs for line in run.stderr.decode("latin-1").splitlines() if line.startswith("Error")}
-
-
-def items(dataset, meaning):
-    found = []
-    for item in dataset.get("ContentSequence", []):
-        names = [code.CodeMeaning for code in item.get("ConceptNameCodeSequence", [])]
-        found += [item] * (meaning in names) + items(item, meaning)
-    return found
 
 
 @pytest.fixture(scope="module")
@@ -55,33 +29,6 @@ def radiograph(tmp_path_factory, patient):
     detection = detect(read_radiograph(source))
     export_detection(detection, source, folder / "dicom")
     return source, detection, folder / "dicom"
-
-
-@pytest.fixture
-def orthanc(tmp_path):
-    """Calls a fresh Orthanc on loopback."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    settings = {"HttpPort": port, "DicomServerEnabled": False, "RemoteAccessAllowed": False}
-    settings |= {"StorageDirectory": str(tmp_path), "IndexDirectory": str(tmp_path)}
-    (tmp_path / "orthanc.json").write_text(json.dumps(settings))
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def call(path, data=None):
-        with opener.open(f"http://127.0.0.1:{port}/{path}", data, timeout=60) as reply:
-            return json.load(reply)
-
-    with subprocess.Popen([program("Orthanc"), tmp_path / "orthanc.json"], stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(300):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield call
-        finally:
-            server.kill()
 
 
 def test_a_radiographs_objects_are_valid(radiograph):

@@ -87,7 +87,8 @@ def test_a_turned_negative_picture_gets_the_same_result_on_its_own_grid(made, tr
     grey = sitk.GetArrayFromImage(truth.radiograph)
     Image.fromarray(np.rot90(grey.max() - grey)).save(picture := tmp_path / "turned.png")
     masks = ("--lungs", made / "lungs.nrrd")
-    assert transfer(made, out := tmp_path / "out", "--spacing", 0.7, *masks, radiograph=picture) == 0
+    out = tmp_path / "out"
+    assert transfer(made, out, "--spacing", 0.7, *masks, radiograph=picture) == 0
     found = pixels(out / "reference.nrrd")
     assert dice(found > 0, np.rot90(pixels(made / "cases/=one/reference.nrrd")) > 0) > 0.95
     turned, upright = (table(folder / "landmarks.csv")[1] for folder in (out, made / "cases/=one"))

@@ -83,7 +83,7 @@ def _by_search(first: Features, second: Features) -> Affine:
         middles.append(_moments(scan.mask, scan.grid)[0])
         reach = np.where(high > low, (200, 140, 0), 0)
         low[:2], high[:2] = (middles[-1] - reach)[:2], (middles[-1] + reach)[:2]
-        grids.append(spanning(low, high, step_mm))
+        grids.append(spanning((low, high), step_mm))
         masks.append(resample(scan.mask, scan.grid, grids[-1]))
     best = (-np.inf, np.zeros(3), np.zeros(3))
     for lag in range(1 - len(masks[0]), len(masks[1])):

@@ -33,7 +33,7 @@ def complete_with_atlases(
     """Add to each failed lung the dense regions beside it that most atlases call lung."""
     progress(0, "Registering atlases")
     target, atlases = make_atlas(hu, found.labels, grid, margin_mm=130), available_atlases(site)
-    votes = sum(map_threads(lambda atlas: _registered(atlas, target), atlases)) / len(atlases)
+    votes = np.mean(map_threads(lambda atlas: _registered(atlas, target), atlases), axis=0)
     labels = found.labels.copy()
     for side in found.failed:
         voted = resample(votes[side - 1], target.grid, grid) >= 0.5

@@ -35,7 +35,7 @@ def make_atlas(hu: np.ndarray, labels: np.ndarray, grid: Grid, margin_mm: float 
     box = bounding_box(labels > 0, margin_mm, grid.spacing)
     bone, grid = hu[box] > BONE_HU, grid.cropped(box)
     bone &= ~dilate(erode(bone, 7, grid.spacing), 10, grid.spacing)  # a heart full of contrast agent is not bone
-    coarse = spanning(*corners(grid), SPACING_MM)
+    coarse = spanning(corners(grid), SPACING_MM)
     return Atlas(
         resample(labels[box], grid, coarse, NEAREST), resample(blur(bone, 2.5, grid.spacing), grid, coarse), coarse
     )

@@ -36,21 +36,21 @@ def match_by_mutual_information(
         (np.clip(hu, *RANGE_HU), grid) for hu, grid in (reduce(each, HALVED_MM) for each in (first, second))
     )
     low, high = corners(fixed[1])
-    nodes = spanning(low, high, max(min(fixed[1].spacing) * CONTROL_VOXELS / 2, 4))
+    nodes = spanning((low, high), max(min(fixed[1].spacing) * CONTROL_VOXELS / 2, 4))
     points = points_of(nodes)
     field = Field(_affine_moves(fixed, moving, start, points), nodes)
     random = np.random.default_rng(0)
     for level, iterations in enumerate(SPLINE_ITERATIONS):
         progress((1 + level) / (1 + len(SPLINE_ITERATIONS)), "Registering")
         factor = 2 ** (len(SPLINE_ITERATIONS) - 1 - level)
-        lattice = spanning(low, high, np.multiply(fixed[1].spacing, CONTROL_VOXELS * factor))
+        lattice = spanning((low, high), np.multiply(fixed[1].spacing, CONTROL_VOXELS * factor))
         coefficients = _descend(_shrunk(fixed, factor), _shrunk(moving, factor), field, lattice, iterations, random)
         moves = np.zeros((points.size // 3, 3), np.float32)
         _spline(coefficients, lattice.index(points.reshape(-1, 3)), moves, False)
         field = Field(field.vectors + moves.reshape(points.shape), nodes)
     middles = (points + field.vectors / 2).reshape(-1, 3)
     halfway = spanning(
-        middles.min(axis=0), np.where(high > low, middles.max(axis=0), middles.min(axis=0)), nodes.spacing[0]
+        (middles.min(axis=0), np.where(high > low, middles.max(axis=0), middles.min(axis=0))), nodes.spacing[0]
     )
     return Field(field.at(field.scaled(0.5).sources(points_of(halfway))), halfway)
 
@@ -59,7 +59,7 @@ def _shrunk(volume: Volume, factor: int) -> Volume:
     """One level of a Gaussian pyramid."""
     values, grid = volume
     factor = min(factor, max(1, int(np.sqrt(values.size / 8000)) * 2))  # a joint histogram needs some thousand values
-    coarse = spanning(*corners(grid), np.multiply(grid.spacing, max(1, factor // 2)))
+    coarse = spanning(corners(grid), np.multiply(grid.spacing, max(1, factor // 2)))
     return resample(blur(values, np.multiply(grid.spacing, factor / 2), grid.spacing), grid, coarse), coarse
 
 
@@ -111,8 +111,9 @@ def _descend(
     ]
     channels, inside = np.stack([values, *slopes], axis=-1), corners(grid) + np.outer((-0.5, 0.5), grid.spacing)
     coefficients, gain = np.zeros((*np.add(lattice.shape, 3), 3), np.float32), 0.0
+    low, high = corners(fixed[1])
     for iteration in range(iterations):
-        points = random.uniform(*corners(fixed[1]), (SAMPLES, 3))
+        points = random.uniform(low, high, (SAMPLES, 3))
         places, moves = lattice.index(points), earlier.at(points)
         _spline(coefficients, places, moves, False)
         moved = points + moves

@@ -49,13 +49,14 @@ def feature_pyramid(
     # The outermost voxels are part chest wall, and would outshine the vessels.
     weight = (blur(mask, 0.6 * np.minimum(grid.spacing, 3), grid.spacing) > 0.7).astype(np.float32)
     weighted = np.minimum(hu[box], 0) * weight
-    pyramid, blurred_mm = [], 0.3 * np.array(grid.spacing)
+    pyramid: list[Features] = []
+    blurred_mm = 0.3 * np.array(grid.spacing)
     for scale_mm in scales_mm[::-1]:
         wanted_mm = np.maximum(0.45 * scale_mm, 0.6 * np.maximum(other.spacing, image.GetSpacing()))
         extra_mm = np.sqrt(np.maximum(wanted_mm**2 - blurred_mm**2, 0))
         blurred_mm = np.maximum(blurred_mm, wanted_mm)
         if pyramid:
-            coarser = spanning(*corners(grid), np.maximum(0.8 * scale_mm, grid.spacing))
+            coarser = spanning(corners(grid), np.maximum(0.8 * scale_mm, grid.spacing))
             axes = zip(places_on(grid, coarser), grid.shape, (extra_mm / grid.spacing)[::-1], strict=True)
             matrices = [gaussian_weights(places, length, max(sigma, 0.45)) for places, length, sigma in axes]
             weighted, weight, mask = (along_each_axis(part, matrices) for part in (weighted, weight, mask))

@@ -20,8 +20,11 @@ def points_of(grid: Grid) -> np.ndarray:
     return points
 
 
-def spanning(low: np.ndarray, high: np.ndarray, spacing: float | np.ndarray, anchor: np.ndarray | None = None) -> Grid:
-    """The smallest grid that covers a box, with a voxel on ``anchor``. A flat box gives a flat grid."""
+def spanning(
+    box: np.ndarray | tuple[np.ndarray, np.ndarray], spacing: float | np.ndarray, anchor: np.ndarray | None = None
+) -> Grid:
+    """The smallest grid that covers a box's two corners, with a voxel on ``anchor``. A flat box gives a flat grid."""
+    low, high = box
     anchor = low if anchor is None else anchor
     is_flat = high - low < 1e-3
     origin = np.where(is_flat, low, anchor + np.floor((low - anchor) / spacing + 1e-6) * spacing)
@@ -32,13 +35,13 @@ def spanning(low: np.ndarray, high: np.ndarray, spacing: float | np.ndarray, anc
 
 def corners(grid: Grid) -> np.ndarray:
     """The positions of the first and the last voxel."""
-    return grid.point([np.zeros(3), np.subtract(grid.size, 1)])
+    return grid.point(np.outer((0, 1), np.subtract(grid.size, 1)))
 
 
 def sample(values: np.ndarray, grid: Grid, points: np.ndarray) -> np.ndarray:
     """Linear samples of a volume, of scalars or vectors, at points whose last axis is x, y, z."""
     channels = np.ascontiguousarray(values, np.float32).reshape(*grid.shape, -1)
-    positions = (points.reshape(-1, 3) - np.float32(grid.origin)) / np.float32(grid.spacing)
+    positions = (points.reshape(-1, 3) - np.array(grid.origin, np.float32)) / np.array(grid.spacing, np.float32)
     return sample_points(channels, positions.astype(np.float32, copy=False)).reshape(
         points.shape[:-1] + values.shape[3:]
     )
@@ -86,7 +89,7 @@ class Field:
     def end_to_end(self, first: Grid) -> Self:
         """Read this as a half-way field, and give the one from x - u/2 to x + u/2 all over the grid ``first``."""
         margin = self.grid.spacing[0] * (np.array(first.size) > 1)
-        grid = spanning(*corners(first) + np.outer((-1, 1), margin), self.grid.spacing[0])
+        grid = spanning(corners(first) + np.outer((-1, 1), margin), self.grid.spacing[0])
         points = points_of(grid)
         return type(self)(2 * (self.scaled(-0.5).sources(points) - points), grid)
 
@@ -106,7 +109,7 @@ class Field:
         nodes = Grid.at(
             source.index(self.grid.origin), np.divide(self.grid.spacing, source.spacing), np.array(self.grid.size)
         )
-        positions = points_of(nodes) + self.vectors / np.float32(source.spacing)
+        positions = points_of(nodes) + self.vectors / np.array(source.spacing, np.float32)
         positions[..., np.array(source.size) == 1] = 0
         return positions
 

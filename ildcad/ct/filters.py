@@ -75,7 +75,7 @@ def _sweep(source: np.ndarray, taps: np.ndarray, stride: int, take_least: bool, 
 
 
 def _separable(values: np.ndarray, taps: Sequence[np.ndarray], take_least: bool) -> np.ndarray:
-    source = np.require(values, np.float32, "CW")
+    source = np.require(values, np.float32, ("C", "W"))
     result = np.empty_like(source) if source is values else source
     for axis, axis_taps in enumerate(taps):
         if len(axis_taps) > 1 and values.shape[axis] > 1:
@@ -116,10 +116,10 @@ def close(mask: np.ndarray, radius_mm: float, spacing: Sequence[float]) -> np.nd
 
 def bounding_box(mask: np.ndarray, margin_mm: float, spacing: Sequence[float]) -> tuple[slice, ...]:
     """The slices that hold all of a mask that is not empty, with a margin where there is room."""
-    plane = mask.any(axis=0)
+    plane = mask.max(axis=0)
     box = []
-    for filled, step in zip((mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0)), spacing[::-1], strict=True):
+    for filled, step in zip((mask.any(axis=(1, 2)), plane.max(axis=1), plane.max(axis=0)), spacing[::-1], strict=True):
         first, last = np.flatnonzero(filled)[[0, -1]]
         margin = int(np.ceil(margin_mm / step))
-        box.append(slice(max(0, int(first) - margin), min(len(filled), int(last) + 1 + margin)))
+        box.append(slice(max(0, int(first) - margin), min(filled.size, int(last) + 1 + margin)))
     return tuple(box)

@@ -41,14 +41,14 @@ class _Pair:
         reach = np.concatenate(
             [affine.halfway_box(scan.grid, half) for scan, half in zip(scans, (-0.5, 0.5), strict=True)]
         )
-        nodes = spanning(reach.min(axis=0), reach.max(axis=0), stage.stride * stage.scale_mm)
+        nodes = spanning((reach.min(axis=0), reach.max(axis=0)), stage.stride * stage.scale_mm)
         points = points_of(nodes)
         bends = rest.at(points) if rest else np.zeros_like(points)
         moves = (affine.at(points) + bends) / 2
-        near = sum(
+        first, second = (
             sample(scan.mask, scan.grid, points + sign * moves) for scan, sign in zip(scans, (-1, 1), strict=True)
         )
-        active = dilate(near > 0.1, 1.01 * nodes.spacing[0], nodes.spacing)
+        active = dilate(first + second > 0.1, 1.01 * nodes.spacing[0], nodes.spacing)
         box = bounding_box(active, nodes.spacing[0], nodes.spacing)
         self.nodes, self.points = nodes.cropped(box), points[box]
         self.active, self.bends = active[box].copy(), bends[box].copy()
@@ -101,7 +101,7 @@ def match(
     )
     margin = 20 * (np.array(pair.nodes.size) > 1)
     whole = spanning(
-        reach.min(axis=0) - margin, reach.max(axis=0) + margin, pair.nodes.spacing[0], corners(pair.nodes)[0]
+        (reach.min(axis=0) - margin, reach.max(axis=0) + margin), pair.nodes.spacing[0], corners(pair.nodes)[0]
     )
     points = points_of(whole)
     assert rest

@@ -56,7 +56,7 @@ class Registration:
         """A grid round the lungs. By default it has the coarser of the two scans' spacings on each axis."""
         coarser = np.maximum(self.baseline.spacing, self.followup.spacing)
         spacing = coarser if spacing_mm is None else np.broadcast_to(spacing_mm, 3)
-        return spanning(*self.lungs_box, spacing, np.add(self.baseline.origin, self.followup.origin) / 2)
+        return spanning(self.lungs_box, spacing, np.add(self.baseline.origin, self.followup.origin) / 2)
 
     def baseline_halfway(self, image: sitk.Image, grid: Grid, labels: bool = False) -> sitk.Image:
         """An image in the baseline's space, on a half-way grid. Past its edge, labels are 0 and values carry on."""
@@ -145,12 +145,12 @@ def register(
 
         field = match_by_mutual_information(baseline, followup, start, progress)
     points = points_of(field.grid)
-    near = sum(
+    first, second = (
         sample(pyramid[0].mask, pyramid[0].grid, points + share * field.vectors)
         for pyramid, share in zip(pyramids, (-0.5, 0.5), strict=True)
     )
-    box = corners(field.grid.cropped(bounding_box(near > 0.05, 10, field.grid.spacing)))
-    alignment = measure_alignment(pyramids[0][2], pyramids[1][2], field, spanning(*box, scales_mm[2]))
+    box = corners(field.grid.cropped(bounding_box(first + second > 0.05, 10, field.grid.spacing)))
+    alignment = measure_alignment(pyramids[0][2], pyramids[1][2], field, spanning(box, scales_mm[2]))
     return Registration(field, grids[0], grids[1], box, alignment)
 
 

@@ -52,7 +52,7 @@ def _catmull_rom(t: float32) -> tuple[float32, float32, float32, float32]:
 
 
 @inlined
-def _four(low: int32, length: int, step: int) -> tuple[uint64, uint64, uint64, uint64]:
+def _four(low: int, length: int, step: int) -> tuple[uint64, uint64, uint64, uint64]:
     last = length - 1
     return (
         uint64(max(low - 1, 0) * step),

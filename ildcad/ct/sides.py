@@ -43,7 +43,7 @@ def _midline(lungs: np.ndarray, grid: Grid) -> int | None:
 
 def _side_of_one(lung: np.ndarray) -> int:
     """A lung bulges against the ribs, and is hollow towards the heart."""
-    filled = lung.any(axis=2)
+    filled = lung.max(axis=2)
     middles = (lung.argmax(axis=2) + lung.shape[2] - lung[..., ::-1].argmax(axis=2)) / 2
     bulge = 0.0
     for rows, middle in zip(filled, middles, strict=True):

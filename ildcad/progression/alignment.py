@@ -41,10 +41,6 @@ class AlignedPair:
     def masks(self) -> tuple[sitk.Image, sitk.Image]:
         return self.lungs[0].labels, self.lungs[1].labels
 
-    @property
-    def is_assessable(self) -> np.ndarray:
-        return self.is_aligned
-
     def registered(self) -> sitk.Image:
         """The follow-up on the baseline's grid."""
         return self.registration.followup_on_baseline(self.scans[1].image)

@@ -82,6 +82,7 @@ def _load(path: Path, modified: int) -> Model:
 
             features = TextureFeatures(**settings["features"] | {"scales_mm": tuple(settings["features"]["scales_mm"])})
         classifier = Classifier(settings["classifier"], unprefixed("classifier", file.arrays))
+        classifier.posteriors(np.zeros((1, features.count), np.float32))  # fails here if the parts do not fit
         return Model(settings["name"], features, classifier, Scoring(**settings["scoring"]), file.card)
-    except (KeyError, TypeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is an incomplete model. Train it again.") from error

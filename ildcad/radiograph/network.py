@@ -23,7 +23,14 @@ class Network:
         options.intra_op_num_threads = thread_count()
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads must free their core
-        return onnxruntime.InferenceSession(self.onnx.tobytes(), options, providers=["CPUExecutionProvider"])
+        try:
+            return onnxruntime.InferenceSession(self.onnx.tobytes(), options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors have no common class
+            raise ValueError("The network is not valid ONNX.") from error
+
+    @property
+    def output_channels(self) -> int:
+        return int(self._session.get_outputs()[0].shape[1])
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         """The outputs for one sample. Inputs are channels x rows x columns."""

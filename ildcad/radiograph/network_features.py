@@ -24,6 +24,10 @@ class NetworkFeatures:
     network: Network
     radius_mm: float = 10.0
 
+    @property
+    def count(self) -> int:
+        return self.network.output_channels
+
     def samples(self, chest: Chest) -> Samples:
         box = chest_box(chest.labels)
         image = lung_window(resized(chest.radiograph.pixels[box.slices], (SIZE, SIZE)))

@@ -25,6 +25,10 @@ class Features(Protocol):
     def radius_mm(self) -> float:
         """How far round its point a sample looks."""
 
+    @property
+    def count(self) -> int:
+        """Of features in each sample."""
+
     def samples(self, chest: Chest) -> Samples: ...
 
     def probability_map(self, samples: Samples, posteriors: np.ndarray, chest: Chest) -> np.ndarray:

@@ -41,6 +41,10 @@ class TextureFeatures:
     def names(self) -> list[str]:
         return [*self.bank.feature_names, "x", "y"]
 
+    @property
+    def count(self) -> int:
+        return len(self.names)
+
     def samples(self, chest: Chest) -> Samples:
         lungs = [lung for lung in map_threads(lambda label: self._lung(chest, label), SIDES) if lung]
         if not lungs:

@@ -10,6 +10,7 @@ The model is linear in the fields' coefficients, and a Gaussian prior says which
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -105,7 +106,7 @@ def cast(layers: Layers, fields: np.ndarray, depths: np.ndarray, wanted: np.ndar
 
 
 @kernel
-def _sample(plane: np.ndarray, x: float, z: float) -> tuple[float, float, float]:
+def _sample(plane: np.ndarray, x: Any, z: Any) -> tuple[float, float, float]:
     """The bilinear value and its two derivatives. The plane's edges continue outwards."""
     zero = np.float32(0)
     x = min(max(x, zero), np.float32(plane.shape[1] - 1.001))

@@ -39,7 +39,7 @@ class Silhouette:
     @cached_property
     def shadow(self) -> np.ndarray:
         """z x x: where the projection shows lung."""
-        return self.labels.any(axis=1)
+        return self.labels.max(axis=1) > 0
 
     @cached_property
     def samples(self) -> np.ndarray:

@@ -83,7 +83,7 @@ def reference_standard(
     for region in annotation.grades:
         grades[area(region)] = region.value
     is_lung = lung_fields > 0
-    hidden = np.count_nonzero(transferred & ~is_lung) / max(np.count_nonzero(transferred), 1)
+    hidden = np.count_nonzero(transferred & ~is_lung) / (np.count_nonzero(transferred) or 1)
     return Standard(grades * (abnormal & is_lung), transferred, float(hidden), float(pixel_mm.prod()) / 100)
 
 

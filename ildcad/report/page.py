@@ -59,7 +59,5 @@ class Page:
         self.top_mm += height_mm + 1.5
         corners = (self._place(number * (width_mm + gap_mm) + inset_mm, bottom_mm) for number in range(count))
         # Ticks are most of what an axes costs, and pictures have none.
-        return [
-            self.figure.add_axes((*corner, *size), **({} if inset_mm else {"xticks": [], "yticks": []}))
-            for corner in corners
-        ]
+        ticks: dict[str, Any] = {} if inset_mm else {"xticks": [], "yticks": []}
+        return [self.figure.add_axes((*corner, *size), **ticks) for corner in corners]

@@ -82,4 +82,4 @@ def stored_lesions(mask: sitk.Image) -> tuple[str, sitk.Image]:
         raise InputError("The lesion mask has no positive value. Give one that is 0 outside the lesions.")
     box = bounding_box(inside, 0, mask.GetSpacing())
     grid, inside = Grid.of(mask).cropped(box), np.ascontiguousarray(inside[box])
-    return f"lesions-{fingerprint(inside, *grid.origin, np.count_nonzero(inside))[:8]}.nrrd", grid.image(inside)
+    return f"lesions-{fingerprint(inside, *grid.origin, int(np.count_nonzero(inside)))[:8]}.nrrd", grid.image(inside)

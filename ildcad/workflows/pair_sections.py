@@ -125,7 +125,7 @@ def _section_arrays(comparison: Comparison, section: Section) -> dict[str, Any]:
     return {
         "problem": "",
         "z_mm": section.z_mm,
-        "is_assessable": pair.is_assessable[section.index],
+        "is_assessable": comparison.analysis.is_assessable[section.index],
         "spacing_mm": images.spacing_mm[::-1],
         "baseline": np.rint(images.baseline[upright]).astype(np.int16),
         "followup": np.rint(images.followup[upright]).astype(np.int16),

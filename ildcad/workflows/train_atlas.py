@@ -31,7 +31,8 @@ def atlas_of(scan: Scan, mask: sitk.Image | None = None) -> Atlas:
 def train_atlases(manifest: Path, out: Path, overwrite: bool = False, progress: Progress = silent) -> int:
     """Write an atlas for each row of a manifest with columns ``image`` and, optionally, ``lungs`` and ``series``."""
     refuse_existing(out, overwrite)
-    rows, atlases = read_table(manifest, ["image"]), []
+    rows = read_table(manifest, ["image"])
+    atlases: list[Atlas] = []
     for row, image, lungs in [(row, row.required_path("image"), row.path("lungs")) for row in rows]:
         progress(len(atlases) / len(rows), f"Making atlas {len(atlases) + 1} of {len(rows)}")
         try:

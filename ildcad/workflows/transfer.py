@@ -1,9 +1,10 @@
 """Lesions in a CT scan as a reference standard on the radiograph."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +94,12 @@ def write_case(case: Case, pair: Pair, lesions: sitk.Image | None, dicom: bool =
     grades, result = chest.radiograph.like(standard.grades), _summary(case, pair, fit, standard)
     with result_folder(case.folder) as folder:
         images = {REFERENCE_FILE: grades, "unclipped.nrrd": chest.radiograph.like(standard.transferred)}
-        jobs = [
+        images = {name: chest.radiograph.on_input_grid(image) for name, image in images.items()}
+        images |= {} if lesions is None else {annotation.lesion_mask: lesions}
+        jobs: list[Callable[[], None]] = [
             lambda: draw_reference(pair, annotation, rings, standard).save(folder / "overlay.png", compress_level=1),
-            lambda: [
-                write_image(chest.radiograph.on_input_grid(image), folder / name) for name, image in images.items()
-            ],
             lambda: pair.save(folder),
-            lambda: lesions is None or write_image(lesions, folder / annotation.lesion_mask),
+            *(partial(write_image, image, folder / name) for name, image in images.items()),
         ]
         map_threads(lambda job: job(), jobs)
         if dicom:

@@ -23,6 +23,7 @@ from ildcad.progression.model import DEFAULT_MODEL, save_model
 from ildcad.progression.training import fit_model, fit_rule
 from ildcad.progression.verdicts import STABLE_POINTS
 from ildcad.simulation.patterns import Pattern
+from training.cards import card
 from training.progression.cases import Case, simulate_cases
 from training.progression.networks import draw_examples, fit_networks
 from training.progression.scenarios import SIZES, SLAB_SIZES, random_course, subtle_course
@@ -71,7 +72,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--out", type=Path, default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     scans = training_scans(arguments.data, arguments.work)
     sources = [prepare(patient, scan.image, segment_lungs(scan.image).labels) for patient, scan in scans]
@@ -85,14 +85,13 @@ def main() -> None:
         outcomes += [outcome(*case, networks) for case in stored(paths)]
 
     rated = [section for each in outcomes if not each.is_section for section in each.sections]
-    template = Path(__file__).with_name("card.md").read_text("utf-8")
     model = replace(
         fit_model(rated, networks=fit_networks(examples)),
         rule=fit_rule(rated, [STABLE_POINTS]),
         trained_on=f"simulated change in the scans of {len(files)} patients, not on real progression",
-        card=template.format(**{part: count * len(files) for part, count in PARTS.items()}, figures=report(outcomes)),
+        card=card(DEFAULT_MODEL, report(outcomes)),
     )
-    save_model(model, arguments.out)
+    save_model(model, DEFAULT_MODEL)
     print(model.card)
 
 

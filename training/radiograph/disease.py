@@ -20,6 +20,7 @@ from torch.nn import functional as F
 from ildcad.learning.classifiers import Classifier
 from ildcad.radiograph.model import PRESETS, Model, Scoring, save_model
 from ildcad.radiograph.network_features import GRID, SIZE, NetworkFeatures
+from training.cards import card
 from training.radiograph.augment import Random
 from training.radiograph.catalogue import catalogue, folders
 from training.radiograph.disease_network import BothWays, DiseaseNetwork
@@ -151,8 +152,7 @@ def main() -> None:
     table = figures(results, paper_results)
     print(table)
     for preset, model in (("default", default), ("paper", paper)):
-        card = Path(__file__).with_name(f"{preset}-card.md").read_text().replace("{figures}", table)
-        save_model(replace(model, name=preset, card=card), PRESETS[preset])
+        save_model(replace(model, name=preset, card=card(PRESETS[preset], table)), PRESETS[preset])
 
 
 if __name__ == "__main__":

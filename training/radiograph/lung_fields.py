@@ -21,6 +21,7 @@ from ildcad.radiograph.framing import resized
 from ildcad.radiograph.lung_fields import SIZE, exposed_box, look, one_piece
 from ildcad.radiograph.network import Network
 from ildcad.simulation.projection import ConeBeam, centre_of, simulated_radiograph
+from training.cards import card
 from training.radiograph.augment import Random
 from training.radiograph.catalogue import catalogue, folders
 from training.radiograph.loop import exported, half_precision, optimise
@@ -30,7 +31,7 @@ from training.scans import training_scans
 
 TEACHER_STEPS, STUDENT_STEPS = 600, 2000
 MIN_AGREEMENT = 0.95  # Dice between the teacher's looks at two framings
-CARD = Path(__file__).with_name("lung-fields-card.md")
+MODEL = SHIPPED / "lung-fields.npz"
 
 Pool = tuple[list[Chest], int]
 """Chests, and how many of them go into each batch."""
@@ -126,7 +127,7 @@ def main() -> None:
     print(f"{len(masked)} public masks; the teacher labelled {len(labelled)} images and {len(projected)} projections")
     student = trained(network, pools, others, STUDENT_STEPS)
     torch.save(network.state_dict(), work / "lung-fields.pt")
-    write_model(ModelFile("lung-fields", CARD.read_text(), {}, {"onnx": student.onnx}), SHIPPED / "lung-fields.npz")
+    write_model(ModelFile("lung-fields", card(MODEL), {}, {"onnx": student.onnx}), MODEL)
 
 
 if __name__ == "__main__":
