@@ -115,6 +115,7 @@ def test_a_shared_argument_is_written_once_and_deleted_when_forgotten(user, jobs
     assert runner().share("slot", 1, pytest.fail) == first
     assert result_of(user, jobs, probe_jobs.load, first) == "one"
     runner().forget()
+    user.wait_until(lambda: runner().is_idle)
     assert not list(first.file.parent.iterdir())
 
 

@@ -54,7 +54,8 @@ def all_text(user):
     for widget in filter(QWidget.isVisible, user.app.window.findChildren(QWidget)):
         texts += [str(widget.property(name) or "") for name in ("text", "toolTip", "currentText")]
     for node in slicer.mrmlScene.GetNodes():
-        if node.IsA("vtkMRMLStorableNode"):
+        is_a_views_plane = node.GetHideFromEditors() and (node.GetName() or "").endswith(("Volume Slice", "Transform"))
+        if node.IsA("vtkMRMLStorableNode") and not is_a_views_plane:
             texts += [node.GetName(), *map(node.GetAttribute, node.GetAttributeNames())]
             texts += [node.GetStorageNode().GetFileName() or ""] if node.GetStorageNode() else []
     return " ".join(filter(None, texts)).lower()
@@ -112,7 +113,7 @@ def test_a_blinded_reader_sees_neither_side_nor_label_and_is_scored_in_the_direc
         left, right = (user.view(view).pixels().mean() for view in PAIR_VIEWS)
         user.press("2" if abs(right - left) < 0.3 else "3" if right > left else "1")
     [screen] = screens
-    assert not any(word in screen for word in ("baseline", "follow", "moderate", "p0"))
+    assert not re.findall(".{0,30}(?:baseline|follow|moderate|p0).{0,30}", screen)
     verdicts = [row["Ann"] for row in read_csv(tmp_path / "study/ratings.csv")]
     assert verdicts == ["progression", "stable", "regression"] * 3
     assert {row["baseline_side"] for row in read_csv(tmp_path / "study/answers.csv")} == {"left", "right"}

@@ -118,7 +118,7 @@ def test_a_moved_section_is_called_again(progressing):
     [
         (Visit(protocol=Protocol(sharpening=2, noise_hu=90)), None),
         (Visit(protocol=Protocol(blur_mm=1.2, slice_mm=8)), None),
-        (Visit(Breath(0.8, 2)), "volume differs by -(19|2.)%"),
+        (Visit(Breath(0.8, 2)), "volume differs by -(1[89]|2[012])%"),
         (Visit(Breath(0.62, 2)), "follow-up may be an expiratory"),
     ],
     ids=["kernel and dose", "slice thickness", "inspiration", "expiration"],
@@ -156,7 +156,8 @@ def test_zones_that_disagree_are_mixed(healthy):
 
 
 def test_other_anatomy_is_not_assessable(healthy):
-    summary = compared(healthy.ct, chest_phantom(SPACING_MM, seed=5).ct).summary()
+    other = chest_phantom(SPACING_MM, seed=5).ct  # phantoms share the layout of their large vessels, so turn it round
+    summary = compared(healthy.ct, like(other, array(other)[:, ::-1, ::-1])).summary()
     assert summary["verdict"] == "not assessable"
     assert all(section["probabilities"] is None for section in summary["sections"])
     assert has_caution(summary, "could not be aligned")

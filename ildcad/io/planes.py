@@ -1,5 +1,6 @@
 """One grey picture as a file stores it."""
 
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,8 @@ MAX_PIXELS = 100_000_000
 PICTURE_FORMATS = ("PNG", "JPEG", "TIFF")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit here
 
 
 @dataclass(frozen=True)

@@ -62,14 +62,16 @@ def tally_sections(halfway: HalfwayPair, change: np.ndarray) -> list[list[Tally]
 
 def assessable_sections(tallies: list[list[Tally]], is_aligned: np.ndarray, outlines_agree: np.ndarray) -> np.ndarray:
     """Widespread new disease hides the vessels by which alignment is judged. It shows itself by marking one direction
-    only, where misalignment marks both alike, so there the lungs' outlines are check enough."""
-    totals = (sum(section, Tally()) for section in tallies)
+    only, where misalignment marks both alike, so there the lungs' outlines are check enough. If most of the lung
+    passes neither test, the registration has failed, and the outlines prove nothing."""
+    totals = [sum(section, Tally()) for section in tallies]
     is_one_way = [
         abs(total.change_points) > WIDESPREAD_POINTS
         and min(total.worse, total.better) < abs(total.worse - total.better) / 4
         for total in totals
     ]
-    return is_aligned | (outlines_agree & is_one_way)
+    passes, lung = is_aligned | (outlines_agree & is_one_way), np.array([total.lung for total in totals])
+    return passes if lung[passes].sum() > lung.sum() / 2 else is_aligned
 
 
 def section_levels(halfway: HalfwayPair) -> np.ndarray:

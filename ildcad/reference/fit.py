@@ -38,7 +38,8 @@ def fit_warp(landmarks: Sequence[Landmark], alignment: Alignment, lungs: Silhoue
     kept = [index for index in range(len(landmarks)) if index not in swapped]
     errors, strays = _errors_and_strays(landmarks, kept, fitter, STRAY_MM[preset])
 
-    drops_strays = preset != "paper" and alignment.is_trusted
+    are_few = len(landmarks) - len(strays) >= max(MIN_LANDMARKS, len(strays))
+    drops_strays = preset != "paper" and alignment.is_trusted and are_few
     warp = fitter([mark for index, mark in enumerate(landmarks) if not (drops_strays and index in strays)])
     remedy = "and was left out. Move it, or add one beside it if it is right." if drops_strays else "Check it."
     cautions = [
