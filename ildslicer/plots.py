@@ -52,9 +52,3 @@ def _remove_series(chart: Any) -> None:
     old = _series(chart)
     chart.RemoveAllPlotSeriesNodeIDs()
     remove_nodes(*old, *(series.GetTableNode() for series in old))
-
-
-def remove_chart(chart: Any) -> None:
-    if chart:
-        _remove_series(chart)
-        remove_nodes(chart)

@@ -108,12 +108,15 @@ def test_one_lung_keeps_its_side_whether_cropped_or_removed(chest, side, name):
 def test_lungs_that_are_cut_off_are_found_and_flagged(chest):
     lungs = segment_lungs(chest.ct[:, :, 60:100])
     assert_sides(lungs.labels, chest.lungs[:, :, 60:100])
-    assert lungs.cut_off == ("apex", "base") and f"z = {Grid.of(chest.ct).axis(2)[60]:.0f} mm" in lungs.cautions[1]
+    assert (
+        "lung apex" in lungs.cautions[0]
+        and f"lung base at z = {Grid.of(chest.ct).axis(2)[60]:.0f} mm" in lungs.cautions[1]
+    )
     x, y, _ = coordinates(chest)
     seen = np.hypot(x - 25, y) < 135
     lungs = segment_lungs(Grid.of(chest.ct).image(np.where(seen, array(chest.ct), np.int16(-1024))))
     assert_sides(lungs.labels, Grid.of(chest.ct).image(array(chest.lungs) * seen), 0.94)
-    assert lungs.cut_off == ("side",)
+    assert [caution.partition(" between")[0] for caution in lungs.cautions] == ["The field of view cuts into the lung"]
 
 
 @pytest.mark.parametrize("box", [np.s_[:, :, 80:81], np.s_[:, 85:86, :], np.s_[:, :, 80:83]])

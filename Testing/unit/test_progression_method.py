@@ -9,7 +9,6 @@ from ildcad.errors import InputError
 from ildcad.progression.cell_sums import CONTRAST_FLOOR, DENSITY_FLOOR, RIM_WEIGHT, cell_sums
 from ildcad.progression.fusion import Tally, fuse
 from ildcad.progression.inspiration import correct_density, estimate_inspiration
-from ildcad.progression.manifest import read_manifest
 from ildcad.progression.matching import match_noise, match_sharpness
 from ildcad.progression.model import load_model, save_model
 from ildcad.progression.section_features import (
@@ -185,37 +184,3 @@ def test_every_classifier_learns_and_survives_a_file(classifier, measure, tmp_pa
 def test_training_names_the_class_that_is_missing():
     with pytest.raises(InputError, match="0 stable"):
         fit_model(rated_sections([1, 2, -1, -2, 3]))
-
-
-def manifest(folder, text):
-    (folder / "scans").mkdir()
-    for name in "abc":
-        (folder / "scans" / f"{name}.nrrd").touch()
-    (folder / "pairs.csv").write_text(text, "utf-8")
-    return folder / "pairs.csv"
-
-
-def test_a_manifest_saved_by_excel_reads_as_meant(tmp_path):
-    rows = ("Upper;Minor Increase", "-112,5;-3", "lower;Reject")
-    text = "\ufeffRatings;;;;\n\nPatient;Baseline;Followup;Level;Rating\n"
-    (ratings,) = read_manifest(
-        manifest(tmp_path, text + "".join(f"P1;scans\\a.nrrd;scans\\b.nrrd;{row}\n" for row in rows))
-    ).values()
-    assert [(rating.level, rating.grade) for rating in ratings] == [("upper", 1), (-112.5, -3)]
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [
-        ("P1,scans/a.nrrd,scans/b.nrrd,lower,worse", "`rating` is 'worse'"),
-        ("P1,scans/a.nrrd,scans/b.nrrd,lower,4", "`rating` is '4'"),
-        ("P1,scans/a.nrrd,scans/b.nrrd,basal,1", "`level` is 'basal'"),
-        ("P1,scans/a.nrrd,scans/b.nrrd,upper,1", "line 2 rates this section"),
-        ("P2,scans/b.nrrd,scans/c.nrrd,upper,1", "another patient"),
-        ("P2,scans/c.nrrd,scans/d.nrrd,upper,1", "does not exist"),
-    ],
-)
-def test_a_bad_row_is_named_by_its_line(tmp_path, row, cause):
-    text = f"patient,baseline,followup,level,rating\nP1,scans/a.nrrd,scans/b.nrrd,upper,stable\n{row}\n"
-    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
-        read_manifest(manifest(tmp_path, text))

@@ -134,6 +134,15 @@ def test_a_manifest_of_radiographs_saved_by_excel_reads_as_meant(saved, tmp_path
     assert first.patient == second.patient and first.has_reference and not second.has_reference
 
 
+def test_a_manifest_saved_by_r_reads_as_meant_and_keeps_a_patient_together(saved):
+    text = "image,patient,label,lesion_mask,lung_mask,pixel_spacing_mm\n"
+    first, second, third = read_radiograph_manifest(
+        saved(text + "a.png,M\u00fcller,NA,NA,NA,NA\nb.png,Mu\u0308ller,,,,\nc.png,NA,,,,\n")
+    )
+    assert (first.lesion_masks, first.lung_mask, first.spacing_mm, first.has_reference) == ((), None, None, True)
+    assert first.patient == second.patient and third.patient == "na"
+
+
 def test_one_image_cannot_stand_in_two_folds(saved):
     with pytest.raises(InputError, match="line 3: line 2 lists this image"):
         read_radiograph_manifest(saved("image,patient\na.png,1\n./a.png,2\n"))

@@ -5,6 +5,7 @@ modules import their workflow inside ``run``, so that ``--help`` and light comma
 """
 
 import argparse
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"ildcad {ildcad.__version__}")
     _add_commands(parser, import_module("ildcad.cli.commands"))
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a case's name may lie outside the terminal's encoding
     try:
         return arguments.run(arguments) or 0
     except InputError as error:

@@ -12,18 +12,18 @@ CUT_AREA_MM2 = 600
 """A smaller cut loses only a few millilitres."""
 
 
-def cut_edges(labels: np.ndarray, hu: np.ndarray, grid: Grid) -> dict[str, str]:
-    """Each of ``apex``, ``base`` and ``side`` where the scan ends inside a lung, with a caution that says where."""
+def cut_edges(labels: np.ndarray, hu: np.ndarray, grid: Grid) -> list[str]:
+    """A caution for each of apex, base and side where the scan ends inside a lung."""
     if 1 in grid.size:
-        return {}
-    lungs, levels, cuts = labels > 0, grid.axis(2), {}
+        return []
+    lungs, levels, cuts = labels > 0, grid.axis(2), []
     for edge, index in (("apex", -1), ("base", 0)):
         if lungs[index].sum() * np.prod(grid.spacing[:2]) > CUT_AREA_MM2:
-            cuts[edge] = f"The scan cuts off the lung {edge} at z = {levels[index]:.0f} mm."
+            cuts.append(f"The scan cuts off the lung {edge} at z = {levels[index]:.0f} mm.")
     touches = lungs[:, field_of_view_rim(hu, grid)].sum(axis=1)
     if touches.sum() * grid.spacing[0] * grid.spacing[2] > 2 * CUT_AREA_MM2:
         low, high = levels[touches > 0][[0, -1]]
-        cuts["side"] = f"The field of view cuts into the lung between z = {low:.0f} and {high:.0f} mm."
+        cuts.append(f"The field of view cuts into the lung between z = {low:.0f} and {high:.0f} mm.")
     return cuts
 
 

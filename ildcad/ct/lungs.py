@@ -36,8 +36,6 @@ class Lungs:
     method: str
     """``conventional``, ``atlas`` or ``given``."""
     cautions: tuple[str, ...]
-    cut_off: tuple[str, ...]
-    """Any of ``apex``, ``base`` and ``side``."""
 
 
 def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Progress = silent) -> Lungs:
@@ -125,7 +123,6 @@ def _described(
     method: str,
     cautions: list[str],
 ) -> Lungs:
-    cuts = cut_edges(coarse, hu, grid)
-    cautions = [*cautions, *missing_lung(coarse), *cuts.values()]
+    cautions = [*cautions, *missing_lung(coarse), *cut_edges(coarse, hu, grid)]
     airway_image = grid.image(airways.mask.reshape(grid.shape))
-    return Lungs(labels, airway_image, airways.carina, method, tuple(cautions), tuple(cuts))
+    return Lungs(labels, airway_image, airways.carina, method, tuple(cautions))

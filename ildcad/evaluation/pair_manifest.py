@@ -8,7 +8,7 @@ from typing import Literal
 
 from ildcad.errors import InputError
 from ildcad.evaluation.study import REJECT
-from ildcad.io.tables import Row, read_table
+from ildcad.io.tables import Row, folded, read_table
 from ildcad.progression.fusion import WHOLE_SECTION
 from ildcad.progression.settings import LEVELS
 from ildcad.progression.verdicts import GRADES
@@ -25,11 +25,11 @@ class ScanPair:
     @staticmethod
     def of(row: Row) -> "ScanPair":
         def mask(column: str) -> Path | None:
-            return row.location(column).resolve() if row.text(column) else None
+            return row.location(column).resolve() if row.optional(column) else None
 
         return ScanPair(
             (row.location("baseline").resolve(), row.location("followup").resolve()),
-            (row.text("baseline_series") or None, row.text("followup_series") or None),
+            (row.optional("baseline_series") or None, row.optional("followup_series") or None),
             (mask("baseline_lungs"), mask("followup_lungs")),
         )
 
@@ -49,7 +49,7 @@ class Listed:
 
     @property
     def patient(self) -> str:
-        return self.row.text("patient").casefold()
+        return folded(self.row.text("patient"))
 
     def case(self, level: str | float) -> str:
         """The name of one of the row's sections."""
@@ -66,16 +66,16 @@ def read_pair_manifest(path: Path, ratings: Literal["required", "optional", "ign
     """
     rows = read_table(path, ("patient", *SCANS, *["rating"] * (ratings == "required")))
     scans = [ScanPair.of(row) for row in rows]
-    cases, names = Counter(row.text("case").casefold() for row in rows), _pair_names(rows, scans)
+    cases, names = Counter(folded(row.text("case")) for row in rows), _pair_names(rows, scans)
     pairs: dict[ScanPair, list[Listed]] = {}
     patients: dict[tuple[Path, str | None], str] = {}
     for row, pair in zip(rows, scans, strict=True):
         rating = "" if ratings == "ignored" else (row.required if ratings == "required" else row.text)("rating")
         if _words(rating) in (REJECT, "rejected"):
             continue
-        is_unique = bool(row.text("case")) and cases[row.text("case").casefold()] == 1
+        is_unique = bool(row.text("case")) and cases[folded(row.text("case"))] == 1
         grade, name = _grade(row) if rating else None, row.text("case") or names[pair]
-        listed = Listed(row, pair, name, _level(row) if row.text("level") else None, grade, is_unique)
+        listed = Listed(row, pair, name, _level(row) if row.optional("level") else None, grade, is_unique)
         for scan in zip(pair.scans, pair.series, strict=True):
             if patients.setdefault(scan, listed.patient) != listed.patient:
                 raise row.error(f"{scan[0].name} is listed under another patient too. Give each scan one patient.")
@@ -92,7 +92,7 @@ def read_pair_manifest(path: Path, ratings: Literal["required", "optional", "ign
 def _refuse_shared_names(pairs: dict[ScanPair, list[Listed]]) -> None:
     owners: dict[str, Listed] = {}
     for listed in (listed for rows in pairs.values() for listed in rows):
-        if (owner := owners.setdefault(listed.pair_name.casefold(), listed)).pair != listed.pair:
+        if (owner := owners.setdefault(folded(listed.pair_name), listed)).pair != listed.pair:
             raise listed.row.error(f"line {owner.row.line} has the same name for other scans. Give each a `case`.")
 
 
@@ -100,7 +100,7 @@ def _pair_names(rows: list[Row], scans: list[ScanPair]) -> dict[ScanPair, str]:
     """They do not depend on the order of the rows, nor on where the cohort is kept."""
     by_patient: dict[str, dict[ScanPair, str]] = defaultdict(dict)
     for row, pair in zip(rows, scans, strict=True):
-        by_patient[row.required("patient").casefold()][pair] = row.text("patient")
+        by_patient[folded(row.required("patient"))][pair] = row.text("patient")
     names = {}
     for pairs in by_patient.values():
         shared = len(set.intersection(*(set(path.parents) for pair in pairs for path in pair.scans)))
@@ -124,7 +124,7 @@ def _grade(row: Row) -> int:
 
 
 def _level(row: Row) -> str | float:
-    text = row.text("level").casefold()
+    text = row.optional("level").casefold()
     if text in (*LEVELS, WHOLE_SECTION):
         return text
     if not re.search(r"\d", text):

@@ -15,6 +15,7 @@ from ildcad.evaluation.leave_one_out import System
 from ildcad.evaluation.rating_table import read_rating_table
 from ildcad.evaluation.sections import CachedSection
 from ildcad.evaluation.study import RATINGS
+from ildcad.io.tables import folded
 from ildcad.progression.verdicts import CLASSES, Call
 
 NAMES = {"I": "Strategy I", "II": "Strategy II", "local": "Local strategy"}
@@ -27,14 +28,14 @@ Readers = Mapping[str, Mapping[str, int]]
 def read_readers(path: Path, cases: Sequence[str]) -> tuple[Readers, list[str]]:
     """The readers of a blinded study's table or folder, and cautions. The table's own reference is not used."""
     table = read_rating_table(path / RATINGS if path.is_dir() else path, has_reference=False)
-    rated = [case.casefold() for case in table.cases]
+    rated = [folded(case) for case in table.cases]
     if table.classes != CLASSES:
         raise InputError(f"{path.name} holds numbers of an unknown scale. Write regression, stable or progression.")
     if taken := set(table.raters) & set(NAMES.values()):
         raise InputError(f"{path.name} has a reader named {taken.pop()}, as the CAD is. Rename that column.")
     if len(set(rated)) < len(rated):
         raise InputError(f"{path.name} has several rows for one case. Give each section a `case` of its own.")
-    unknown = sorted(set(rated) - {case.casefold() for case in cases})
+    unknown = sorted(set(rated) - {folded(case) for case in cases})
     if len(unknown) == len(rated):
         raise InputError(f"No case of {path.name} is in the manifest, whose cases are named like {cases[0]!r}.")
     cautions = (
@@ -61,7 +62,7 @@ class ProgressionStudy:
         cases, grades = [each.case for each in self.sections], np.array([each.listed.grade for each in self.sections])
         raters = {NAMES[system.strategy]: self._answers(system) for system in self.chosen}
         for name, answers in self.readers.items():
-            raters[name] = np.array([answers.get(case.casefold(), MISSING) for case in cases])
+            raters[name] = np.array([answers.get(folded(case), MISSING) for case in cases])
         patients = [each.listed.patient for each in self.sections]
         return Ratings(CLASSES, cases, patients, np.sign(grades) + 1, raters, np.abs(grades))
 

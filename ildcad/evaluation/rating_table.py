@@ -8,7 +8,7 @@ import numpy as np
 
 from ildcad.errors import InputError
 from ildcad.evaluation.agreement import MISSING, Ratings
-from ildcad.io.tables import Row, read_table
+from ildcad.io.tables import Row, folded, read_table
 from ildcad.progression.verdicts import CLASSES, GRADES
 
 NOT_RATERS = {"", "case", "reference", "patient", "patient_id", "level", "fold", "seconds", "id", "index", "unnamed:_0"}
@@ -64,11 +64,11 @@ def read_rating_table(path: Path, has_reference: bool = True) -> Ratings:
 
 
 def _patient(row: Row) -> str:
-    return (row.text("patient") or row.text("patient_id")).casefold()
+    return folded(row.text("patient") or row.text("patient_id"))
 
 
 def _key(row: Row) -> str:
-    return "\n".join([row.required("case").casefold(), _patient(row), row.text("level").casefold()])
+    return "\n".join([folded(row.required("case")), _patient(row), row.text("level").casefold()])
 
 
 def _answer(text: str) -> Answer:

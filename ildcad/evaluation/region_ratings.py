@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ildcad.evaluation.study import FIRST, RATINGS, READS, rater_name
-from ildcad.io.tables import Row, read_table
+from ildcad.io.tables import Row, folded, read_table
 from ildcad.radiograph.regions import REGIONS
 
 COLUMNS = tuple("_".join(region) for region in REGIONS)
@@ -17,14 +17,14 @@ def read_region_ratings(path: Path, cases: Sequence[str]) -> dict[tuple[str, str
 
     Columns: ``case``, ``reader``, the regions, and optionally ``read``. ``path`` may be the study's folder.
     """
-    known, readers = {case.casefold(): case for case in cases}, dict[str, str]()
+    known, readers = {folded(case): case for case in cases}, dict[str, str]()
     ratings: dict[tuple[str, str], dict[str, np.ndarray]] = {}
     for row in read_table(path / RATINGS if path.is_dir() else path, ("case", "reader", *COLUMNS)):
-        if (case := known.get(row.required("case").casefold())) is None:
+        if (case := known.get(folded(row.required("case")))) is None:
             raise row.error(f"the manifest has no case {row.text('case')!r}. Use its `case`, or its image's stem.")
         if (read := row.text("read").casefold() or FIRST) not in READS:
             raise row.error(f"`read` is {row.text('read')!r}. Write {' or '.join(READS)}.")
-        reader = readers.setdefault(row.required("reader").casefold(), row.text("reader"))
+        reader = readers.setdefault(folded(row.required("reader")), row.text("reader"))
         if case in ratings.setdefault((reader, read), {}):
             raise row.error(f"{rater_name(reader, read)} has graded this case already. Keep one row.")
         ratings[reader, read][case] = np.array([_grade(row, column) for column in COLUMNS])

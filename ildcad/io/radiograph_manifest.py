@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ildcad.io.images import stem
-from ildcad.io.tables import Row, read_table
+from ildcad.io.tables import Row, folded, read_table
 
 NORMAL_LABELS = {"", "0", "normal", "no finding", "healthy", "control", "negative", "no", "false"}
 
@@ -38,10 +38,10 @@ def read_radiograph_manifest(path: Path, with_reference: bool = True) -> list[Ra
     """
     required = ("image", "patient") if with_reference else ("image",)
     cases = [_case(row, with_reference) for row in read_table(path, required)]
-    counts = Counter(case.name.casefold() for case in cases)
+    counts = Counter(folded(case.name) for case in cases)
     cases = [
         replace(case, name=case.row.text("image").replace("\\", "/"))
-        if counts[case.name.casefold()] > 1 and not case.row.text("case")
+        if counts[folded(case.name)] > 1 and not case.row.text("case")
         else case
         for case in cases
     ]
@@ -49,17 +49,17 @@ def read_radiograph_manifest(path: Path, with_reference: bool = True) -> list[Ra
     for case in cases:
         if with_reference and (line := lines.setdefault(case.image.resolve(), case.row.line)) != case.row.line:
             raise case.row.error(f"line {line} lists this image already. Keep one row for each.")
-        if (line := lines.setdefault(case.name.casefold(), case.row.line)) != case.row.line:
+        if (line := lines.setdefault(folded(case.name), case.row.line)) != case.row.line:
             raise case.row.error(f"line {line} has the same case. Give each row a `case` of its own.")
     return cases
 
 
 def _case(row: Row, with_reference: bool) -> RadiographCase:
     columns = [name for name in row.cells if with_reference and name.endswith("_mask") and name != "lung_mask"]
-    masks = tuple(dict.fromkeys(row.location(name) for name in columns if row.text(name)))
-    image, lung_mask = row.location("image"), row.location("lung_mask") if row.text("lung_mask") else None
-    patient = (row.required("patient") if with_reference else row.text("patient")).casefold()
-    is_abnormal = row.text("label").casefold() not in NORMAL_LABELS
+    masks = tuple(dict.fromkeys(row.location(name) for name in columns if row.optional(name)))
+    image, lung_mask = row.location("image"), row.location("lung_mask") if row.optional("lung_mask") else None
+    patient = folded(row.required("patient") if with_reference else row.text("patient"))
+    is_abnormal = row.optional("label").casefold() not in NORMAL_LABELS
     name = row.text("case") or stem(image)
     return RadiographCase(row, name, image, patient, masks, lung_mask, _spacing(row), is_abnormal)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,13 @@ from ildcad.io.output import written_whole
 SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NOT_AVAILABLE = ("NA", "NaN", "nan", "N/A", "n/a", "#N/A")
+"""What R, pandas and spreadsheets put in a cell that has no value."""
+
+
+def folded(name: str) -> str:
+    """Equal for two spellings of a name that differ only in letter case, or in how an accent is encoded."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class Row:
         """The cell, or an empty string if it is blank or the column is absent."""
         return self.cells.get(column, "")
 
+    def optional(self, column: str) -> str:
+        """As ``text``, but ``NA`` is blank too. Not for names, where it may be initials."""
+        return "" if self.text(column) in NOT_AVAILABLE else self.text(column)
+
     def required(self, column: str) -> str:
         if not self.text(column):
             raise self.error(f"`{column}` is empty. Fill it in or delete the row.")
@@ -45,19 +57,19 @@ class Row:
 
     def number(self, column: str) -> float | None:
         """A measurement with a decimal point or comma, or None for a blank cell. Not for thousands."""
-        if not (text := self.text(column)):
+        if not (text := self.optional(column)):
             return None
         try:
             value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise self.error(f"`{column}` is {text!r}, which is not a number. Write it like 0.143.")
+            raise self.error(f"`{column}` is {text!r}, which is not a number. Write the number alone.")
         return value
 
     def path(self, column: str) -> Path | None:
         """An existing file or folder, relative to the table's own folder, or None for a blank cell."""
-        return self.required_path(column) if self.text(column) else None
+        return self.required_path(column) if self.optional(column) else None
 
     def location(self, column: str) -> Path:
         """An absolute path, whether or not anything is there."""
