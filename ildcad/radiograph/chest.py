@@ -13,7 +13,7 @@ from ildcad.radiograph.framing import Box
 from ildcad.radiograph.given_lungs import lung_labels
 from ildcad.radiograph.lung_fields import LEFT, RIGHT, Look, look_twice, shipped_network
 
-TYPICAL_WIDTH_MM = 290  # across both lungs: the median of the NIH adults
+TYPICAL_WIDTH_MM = 298  # across both lungs: the median of 152 NIH adults
 PLAUSIBLE_WIDTH_MM = (80, 450)  # newborn to the largest adult
 SURE = 0.9
 SIDES = {RIGHT: "right", LEFT: "left"}
