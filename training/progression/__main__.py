@@ -31,13 +31,13 @@ from training.progression.sources import DISEASED, Source, prepare, slab, transp
 from training.progression.validation import outcome, report
 from training.scans import training_scans
 
-PARTS = {"slab": 30, "subtle": 16, "whole": 6}
-"""Pairs for each patient. The method was developed on the slabs, and only the whole chests are scored."""
+PARTS = {"slab": 30, "subtle": 16, "whole": 6, "scored": 6}
+"""Pairs for each patient. The method was developed on the first three parts. The last is whole chests too."""
 
 
 def simulate(source: Source, number: int, part: str, turn: int, donors: Sequence[Pattern]) -> list[Case]:
     rng = np.random.default_rng([0, number, turn, 1 + list(PARTS).index(part)])
-    if part == "whole":
+    if part in ("whole", "scored"):
         return simulate_cases(source, *random_course(SIZES[(number + turn) % len(SIZES)], donors, rng), rng)
     piece, size = slab(source, rng), SLAB_SIZES[(number + turn) % len(SLAB_SIZES)]
     try:
@@ -76,7 +76,7 @@ def main() -> None:
     scans = training_scans(arguments.data, arguments.work)
     sources = [prepare(patient, scan.image, segment_lungs(scan.image).labels) for patient, scan in scans]
     parts = {part: simulate_all(sources, part, arguments.work / "progression-pairs") for part in PARTS}
-    files, rng = parts["whole"], np.random.default_rng(0)
+    files, rng = parts["scored"], np.random.default_rng(0)
     everything = [path for part in parts.values() for paths in part.values() for path in paths]
     examples = [each for case in stored(everything) for each in draw_examples(*case, rng)]
     outcomes = []
