@@ -10,6 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
+from ildcad.ct.field import points_of
 from ildcad.ct.lungs import segment_lungs
 from ildcad.ct.registration import register
 from ildcad.io.ct import read_ct
@@ -29,10 +30,10 @@ SCANS = (
 )
 """No atlas was made from these."""
 LESIONS = [
-    Disease(pattern, distribution, extent, severity=1)
+    (f"{pattern.capitalize()}, subpleural or basal", Disease(pattern, distribution, extent, severity=1))
     for pattern in ("honeycombing", "reticulation", "consolidation")
     for distribution, extent in (("subpleural", 0.05), ("basal", 0.05), ("basal", 0.15))
-] + [Disease("consolidation", "focal", 0.12, severity=1)]
+] + [("Consolidation of a lobe's size", Disease("consolidation", "focal", 0.12, severity=1))]
 VOLUME_RATIOS = (0.6, 0.8, 1.3)
 array = sitk.GetArrayFromImage
 
@@ -44,16 +45,33 @@ def against_masks() -> Iterator[list[object]]:
         yield [name, f"{dice(array(found) > 0, array(mask) > 0):.3f}"]
 
 
+def with_masses(ct: sitk.Image, lungs: sitk.Image, seed: int) -> tuple[sitk.Image, sitk.Image]:
+    """Four solid half balls, 20 to 50 mm wide, on the side and back of the chest wall."""
+    random, hu, labels = np.random.default_rng(seed), array(ct), array(lungs)
+    points, masses = points_of(Grid.of(ct))[labels > 0], np.zeros(labels.shape, bool)
+    for side in (1, 2, 1, 2):
+        own = points[labels[labels > 0] == side]
+        level = own[own[:, 2] == np.quantile(own[:, 2], random.uniform(0.1, 0.95), method="nearest")]
+        angle = random.uniform(-0.5, 1.6)
+        centre = level[(level[:, :2] @ ((2 * side - 3) * np.cos(angle), np.sin(angle))).argmax()]
+        masses[labels > 0] |= np.linalg.norm(points - centre, axis=1) < random.uniform(10, 25)
+    hu[masses] = random.normal(30, 20, masses.sum())
+    return Grid.of(ct).image(hu), Grid.of(ct).image(masses)
+
+
+def diseased(ct: sitk.Image, lungs: sitk.Image, first_seed: int) -> Iterator[tuple[str, sitk.Image, sitk.Image]]:
+    for seed in range(first_seed, first_seed + 3):
+        yield "Solid masses on the chest wall", *with_masses(ct, lungs, seed)
+    for seed, (name, disease) in enumerate(LESIONS, first_seed):
+        yield name, *add_disease(ct, lungs, disease, seed)
+
+
 def lesions_kept(chests: list[tuple[sitk.Image, sitk.Image]]) -> Iterator[list[object]]:
     """The truth is the mask found before the disease was added."""
     results = defaultdict(list)
     for number, (ct, lungs) in enumerate(chests):
-        for seed, disease in enumerate(LESIONS, len(LESIONS) * number):
-            diseased, lesions = add_disease(ct, lungs, disease, seed)
-            found = array(segment_lungs(diseased).labels) > 0
-            name = (
-                "consolidation of a lobe's size" if disease.distribution == "focal" else f"peripheral {disease.pattern}"
-            )
+        for name, changed, lesions in diseased(ct, lungs, len(LESIONS) * number):
+            found = array(segment_lungs(changed).labels) > 0
             results[name].append([found[array(lesions) > 0].mean(), dice(found, array(lungs) > 0)])
     for pattern, figures in results.items():
         kept, overlap = np.transpose(figures)
