@@ -37,4 +37,6 @@ def draw_maps(halfway: HalfwayPair, evidence: Evidence, networks: Mapping[str, N
         return smoothed(cells, sigmas) / support
 
     first, second = map_threads(lambda scan: spread(disease.probabilities(evidence.of_disease(scan))), (0, 1))
-    return Maps(spread(worse - better), (first, second))
+    net = spread(worse - better)
+    # Faint disease shows more surely against the other scan than alone.
+    return Maps(net, (np.maximum(first, -net), np.maximum(second, net)))

@@ -18,8 +18,9 @@ HIDDEN_UNITS = (48, 24)
 CELLS_PER_VOLUME, CELLS_PER_SECTION = 1000, 400
 CHANGED_SHARE = 0.3
 STEPS = 8000
-PRIORS = {"volume": -1.0, "section": -1.0, "disease": 0.0}
-"""Added to the log odds. Training sees more changed cells than a clinic does, where most pairs are stable."""
+PRIORS = {"volume": -1.0, "section": -0.5, "disease": 0.0}
+"""Added to the log odds. Training sees more changed cells than a clinic does, where most pairs are stable.
+Each was chosen on the pairs that are not scored."""
 BATCH = 1024
 
 

@@ -48,6 +48,21 @@ def processed(random: Random, pixels: np.ndarray, strength: float) -> np.ndarray
     return result
 
 
+def softened(random: Random, pixels: np.ndarray) -> np.ndarray:
+    """Coarser pixels or a vendor's noise reduction, often with the contrast of larger detail raised."""
+    draw = random.random()
+    if draw < 0.35:
+        pixels = blurred(pixels, random.uniform(1, 2.2))
+    elif draw < 0.6:
+        smooth = blurred(pixels, random.uniform(1.5, 3))
+        detail = pixels - smooth
+        noise = float(np.median(np.abs(detail)) * random.uniform(1, 5)) + 1e-6
+        pixels = smooth + detail**3 / (detail**2 + noise**2)
+    if random.random() < 0.35:
+        pixels = pixels + float(random.uniform(0, 1.2)) * (pixels - blurred(pixels, random.uniform(6, 40)))
+    return pixels
+
+
 def with_clutter(random: Random, pixels: np.ndarray) -> np.ndarray:
     """Leads, tubes, devices and burnt-in lettering."""
     size = pixels.shape[0]

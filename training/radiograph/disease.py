@@ -2,8 +2,9 @@
 
     python -m training.radiograph.disease DATA WORK
 
-The network first learns from simulated disease and image labels, without any patient who is later tested. It is then
-tuned once for each fold, and once on everyone. Finished steps are kept in WORK.
+The network first learns from simulated disease and image labels, without any patient who is later scored. A
+second stage varies the sharpness too, or it would take a soft image for a diseased one. It is then tuned once for each
+fold, and once on everyone. Finished steps are kept in WORK.
 """
 
 import zlib
@@ -31,17 +32,19 @@ from training.radiograph.shadows import shadows
 from training.radiograph.validation import calibrated, cross_validate, figures
 
 FOLDS = 4
-FIRST_STEPS, TUNING_STEPS = 1400, 130
+FIRST_STEPS, SECOND_STEPS, TUNING_STEPS = 1400, 420, 130
 SCORE_SHARE = 0.03
 
 Pool = tuple[list[Crop], int, bool]
 """Images, how many of them go into each batch, and whether they get simulated disease."""
 
 
-def batch_loss(network: DiseaseNetwork, random: Random, pools: list[Pool], library: np.ndarray) -> Tensor:
+def batch_loss(
+    network: DiseaseNetwork, random: Random, pools: list[Pool], library: np.ndarray, is_varied: bool
+) -> Tensor:
     """Cells are taught where they are known. An image's label teaches the cells that are most like it."""
     samples = [
-        sample(random, pool[index], library if is_simulated else None)
+        sample(random, pool[index], library if is_simulated else None, is_varied)
         for pool, count, is_simulated in pools
         for index in random.integers(len(pool), size=count)
     ]
@@ -83,6 +86,19 @@ def first_pools(crops: list[Crop]) -> list[Pool]:
     ]
 
 
+def second_pools(crops: list[Crop]) -> list[Pool]:
+    clear, simulated, opaque, others = (pool for pool, _, _ in first_pools(crops))
+    fibrosis = [c for c in crops if "Fibrosis" in c.entry.findings]
+    return [
+        (clear, 2, False),
+        (simulated, 3, False),
+        (simulated, 3, True),
+        (opaque, 2, False),
+        (others, 1, False),
+        (fibrosis, 1, False),
+    ]
+
+
 def tuning_pools(crops: list[Crop]) -> list[Pool]:
     clear, simulated, opaque, others = (pool for pool, _, _ in first_pools(crops))
     outlined = [c for c in crops if c.entry.is_outlined]
@@ -106,11 +122,11 @@ def as_model(network: DiseaseNetwork) -> Model:
     return Model("default", NetworkFeatures(onnx), Classifier("logistic", arrays), Scoring(SCORE_SHARE))
 
 
-def is_tested(source: Crop) -> bool:
-    """All that is outlined, matched or labelled Fibrosis, and an eighth of the clear images for the checks on bias."""
+def is_scored(source: Crop) -> bool:
+    """All that is outlined or matched, and an eighth of the clear images for the checks on bias."""
     entry = source.entry
     is_spare = source.is_clear and zlib.crc32(entry.patient.encode()) % 8 == 0
-    return entry.curated or entry.is_outlined or "Fibrosis" in entry.findings or is_spare
+    return entry.curated or entry.is_outlined or is_spare
 
 
 def main() -> None:
@@ -122,21 +138,29 @@ def main() -> None:
     entries = catalogue(data, work)
     crops = [source for entry in entries if (source := crop(entry, work / "crops"))]
     print("Left out:", sorted({e.name for e in entries} - {c.entry.name for c in crops}))
-    tested = [source for source in crops if is_tested(source)]
+    tested = [source for source in crops if is_scored(source) or "Fibrosis" in source.entry.findings]
 
     def without(held_out: list[Crop]) -> list[Crop]:
         patients = {source.entry.patient for source in held_out}
         return [source for source in crops if source.entry.patient not in patients]
 
-    def learn(network: DiseaseNetwork, pools: list[Pool], steps: int, rate: float) -> None:
+    def learn(network: DiseaseNetwork, pools: list[Pool], steps: int, rate: float, is_varied: bool = True) -> None:
         random = np.random.default_rng(steps)
-        optimise(network, lambda: batch_loss(network, random, pools, library), steps, rate, 0.15)
+        optimise(network, lambda: batch_loss(network, random, pools, library, is_varied), steps, rate, 0.15)
 
-    first = kept(work / "disease-first.pt", lambda net: learn(net, first_pools(without(tested)), FIRST_STEPS, 2e-3))
+    first = kept(
+        work / "disease-first.pt", lambda net: learn(net, first_pools(without(tested)), FIRST_STEPS, 2e-3, False)
+    )
+
+    def vary(network: DiseaseNetwork) -> None:
+        network.load_state_dict(first.state_dict())
+        learn(network, second_pools(without(list(filter(is_scored, crops)))), SECOND_STEPS, 1.2e-3)
+
+    second = kept(work / "disease-second.pt", vary)
 
     def tuned(name: str, held_out: list[Crop]) -> Model:
         def tune(network: DiseaseNetwork) -> None:
-            network.load_state_dict(first.state_dict())
+            network.load_state_dict(second.state_dict())
             learn(network, tuning_pools(without(held_out)), TUNING_STEPS, 6e-4)
 
         return as_model(kept(work / f"disease-{name}.pt", tune))

@@ -10,7 +10,7 @@ from ildcad.io.radiographs import read_radiograph
 from ildcad.radiograph.chest import find_chest
 from ildcad.radiograph.framing import Box, resized
 from ildcad.radiograph.network_features import GRID, MARGIN, SIZE, anatomy, lung_window
-from training.radiograph.augment import Random, processed, warped, with_clutter
+from training.radiograph.augment import Random, processed, softened, warped, with_clutter
 from training.radiograph.catalogue import Entry
 from training.radiograph.shadows import with_shadows
 
@@ -74,10 +74,10 @@ def crop(entry: Entry, cache: Path) -> Crop | None:
     return Crop(entry, np.load(file, mmap_mode="r"))
 
 
-def sample(random: Random, source: Crop, library: np.ndarray | None) -> tuple[np.ndarray, ...]:
+def sample(random: Random, source: Crop, library: np.ndarray | None, is_varied: bool) -> tuple[np.ndarray, ...]:
     """The image, its anatomy, the target and weight of each cell, and the image's labels (NaN where unknown).
 
-    With a ``library`` of shadows, simulated disease is added.
+    With a ``library`` of shadows, simulated disease is added. ``is_varied`` also varies the sharpness.
     """
     lungs = Box.around(source.layers[1] | source.layers[2])
     top, bottom, left, right = (random.normal(MARGIN, 0.025, 4) * np.repeat(lungs.shape, 2)).astype(int)
@@ -93,7 +93,7 @@ def sample(random: Random, source: Crop, library: np.ndarray | None) -> tuple[np
         labels = [np.nan if library is not None else source.opacity] + [np.nan] * len(FINDINGS)
     if random.random() < 0.15:
         image = with_clutter(random, image)
-    image = lung_window(processed(random, image, 0.25))
+    image = lung_window(processed(random, softened(random, image) if is_varied else image, 0.25))
 
     right_lung, left_lung, target = (resized(layer, (GRID, GRID)) for layer in (layers[1], layers[2], disease))
     weight = (right_lung + left_lung) * (source.is_clear or source.entry.is_outlined)
