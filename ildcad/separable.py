@@ -1,14 +1,34 @@
 """Resampling and smoothing of z, y, x arrays as one matrix product per axis, which BLAS does at memory speed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+
+BAND_ROWS = 32
+
+
+def _bands(matrix: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """Blocks of rows, each without its outer columns of zeros. They keep the cost in proportion to the voxels."""
+    for start in range(0, len(matrix), BAND_ROWS):
+        rows = slice(start, start + BAND_ROWS)
+        used = np.flatnonzero(matrix[rows].any(axis=0))
+        columns = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+        yield rows, columns, matrix[rows, columns].astype(np.float32)
 
 
 def along_each_axis(volume: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """Multiply each axis by its matrix of output x input voxels, in float32."""
-    along_z, along_y, along_x = (matrix.astype(np.float32) for matrix in matrices)
-    return along_y @ np.tensordot(along_z, volume.astype(np.float32, copy=False), 1) @ along_x.T
+    depth, height, width = map(len, matrices)
+    result, along_y, along_x = np.empty((depth, height, width), np.float32), *(list(_bands(m)) for m in matrices[1:])
+    for slices, sources, weights in _bands(matrices[0]):
+        slab = np.tensordot(weights, volume[sources].astype(np.float32, copy=False), 1)
+        lines = np.empty((len(slab), height, slab.shape[2]), np.float32)
+        for rows, columns, band in along_y:
+            np.matmul(band, slab[:, columns], out=lines[:, rows])
+        lines, target = lines.reshape(-1, slab.shape[2]), result[slices].reshape(-1, width)
+        for rows, columns, band in along_x:
+            np.matmul(lines[:, columns], band.T, out=target[:, rows])
+    return result
 
 
 def linear_weights(positions: np.ndarray, size: int) -> np.ndarray:

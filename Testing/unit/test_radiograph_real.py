@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from PIL import Image
+from scipy import ndimage
 
 from ildcad.errors import InputError
 from ildcad.io.radiographs import radiograph_from_image, read_radiograph
+from ildcad.io.tables import read_table
 from ildcad.radiograph.chest import find_chest
 from ildcad.radiograph.detection import detect
 from ildcad.radiograph.framing import resized
@@ -38,6 +40,21 @@ def test_a_model_learnt_on_coarse_pixels_holds_on_fine_ones(data, name):
     coarse = radiograph_from_image(sitk.GetImageFromArray(resized(radiograph.pixels, (800, 800))))
     scores = [[region.score for region in detect(image).region_scores] for image in (radiograph, coarse)]
     np.testing.assert_allclose(*scores, atol=0.06)
+
+
+@pytest.mark.parametrize("gain", [0, 2], ids=["softened", "sharpened"])
+def test_vendor_processing_does_not_make_normal_lungs_abnormal(data, gain):
+    rows = read_table(data / "radiographs/nih/manifest.csv", ["image"])
+    changes = []
+    for row in [row for row in rows if row.text("label") == "No Finding"][:5]:
+        pixels = read_radiograph(row.path("image")).pixels
+        smooth = ndimage.gaussian_filter(pixels, 1.5)
+        plain, processed = (
+            detect(radiograph_from_image(sitk.GetImageFromArray(values))).score
+            for values in (pixels, smooth + gain * (pixels - smooth))
+        )
+        changes.append(processed - plain)
+    assert np.mean(np.abs(changes)) < 0.08
 
 
 def test_widespread_disease_stands_out_from_clear_lungs(data):
