@@ -18,7 +18,7 @@ from ildcad.ct.sides import LEFT, RIGHT, split_sides
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
 from ildcad.progress import Progress, part, silent
-from ildcad.threads import map_threads
+from ildcad.threads import map_threads, one_blas_thread
 
 PAIR_NAMES = ("Baseline", "Follow-up")
 WORKING_MM = 2.0
@@ -38,6 +38,7 @@ class Lungs:
     cautions: tuple[str, ...]
 
 
+@one_blas_thread
 def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Progress = silent) -> Lungs:
     """Segment ``Scan.image``, a volume or a single section. What is not a chest is refused.
 

@@ -20,7 +20,7 @@ from ildcad.errors import InputError
 from ildcad.io.grid import Grid
 from ildcad.io.hounsfield import AIR_HU
 from ildcad.progress import Progress, silent
-from ildcad.threads import map_threads
+from ildcad.threads import map_threads, one_blas_thread
 
 METHODS = ("fast", "paper")
 STAGES = [
@@ -111,6 +111,7 @@ class Registration:
         return sitk.DisplacementFieldTransform(self.forward.grid.image(self.forward.vectors.astype(float)))
 
 
+@one_blas_thread
 def register(
     baseline: sitk.Image,
     followup: sitk.Image,

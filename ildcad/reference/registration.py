@@ -14,6 +14,7 @@ from ildcad.reference.layers import Layers, split_layers
 from ildcad.reference.placement import Blur, Film, Placement, first_placement
 from ildcad.reference.rays import ACROSS, DOWN, FIELDS, SLOPE_ACROSS, SLOPE_DOWN, Rays, cast
 from ildcad.reference.silhouette import Silhouette
+from ildcad.threads import one_blas_thread
 
 MARGIN_MM = 35.0
 LATTICE_MM = 12.0
@@ -38,6 +39,7 @@ CONTESTED_STAGES = 2
 """Every starting geometry goes through these; only the best goes on."""
 
 
+@one_blas_thread
 def align(ct: sitk.Image, silhouette: Silhouette, chest: Chest, progress: Progress = silent) -> Alignment:
     """Register a CT scan to a frontal radiograph of the same patient, with no landmarks."""
     layers, film = split_layers(ct, silhouette), Film.of(chest)

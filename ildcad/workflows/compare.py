@@ -11,10 +11,11 @@ from ildcad.progression.alignment import align
 from ildcad.progression.comparison import Comparison, compare
 from ildcad.progression.model import ProgressionModel, load_model
 from ildcad.progression.settings import CompareSettings
-from ildcad.threads import map_threads
+from ildcad.threads import map_threads, one_blas_thread
 from ildcad.workflows.register import Masks, read_pair
 
 
+@one_blas_thread
 def compare_scans(
     baseline: Scan,
     followup: Scan,
