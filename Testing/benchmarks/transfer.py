@@ -125,11 +125,12 @@ def dragging(case: Case) -> None:
     rings = annotation.rings()
     replace(case, annotation=annotation).save()
 
-    from Testing.slicerhost import module_folders
+    from Testing.slicerhost import faults, module_folders
     from Testing.slicerhost.application import start
     from Testing.slicerhost.user import User
 
     user = User(start(module_folders()))
+    faults.watch()
     module = user.open_module("ILDAnnotate")
     module.workspace.open(case.folder)
     module.wait()
