@@ -1,10 +1,9 @@
 """Running work that releases the GIL on several cores."""
 
 import os
-import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -24,26 +23,13 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         return list(pool.map(function, items))
 
 
-class _OneBlasThread(ContextDecorator):
-    """The limit holds for the whole process, so it is lifted only when the last thread that asked for it is done."""
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work that spreads itself over the cores, where BLAS's own threads would only get in the way.
 
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+    The limit holds for the whole process, so the thread that starts the others must be the first to ask for it.
+    """
+    from threadpoolctl import threadpool_limits
 
-    def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
-        with self._lock:
-            if not self._users:
-                self._limits = threadpool_limits(1, "blas")
-            self._users += 1
-
-    def __exit__(self, *_exception: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limits.restore_original_limits()
-
-
-one_blas_thread = _OneBlasThread()
-"""Decorates work that spreads itself over the cores, where BLAS's own threads would only get in the way."""
+    with threadpool_limits(1, "blas"):
+        yield

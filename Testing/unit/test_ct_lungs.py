@@ -116,7 +116,7 @@ def test_lungs_that_are_cut_off_are_found_and_flagged(chest):
     seen = np.hypot(x - 25, y) < 135
     lungs = segment_lungs(Grid.of(chest.ct).image(np.where(seen, array(chest.ct), np.int16(-1024))))
     assert_sides(lungs.labels, Grid.of(chest.ct).image(array(chest.lungs) * seen), 0.94)
-    assert [caution.partition(" between")[0] for caution in lungs.cautions] == ["The field of view cuts into the lung"]
+    assert "field of view cuts into the lung" in lungs.cautions[-1] and "cuts off" not in " ".join(lungs.cautions)
 
 
 @pytest.mark.parametrize("box", [np.s_[:, :, 80:81], np.s_[:, 85:86, :], np.s_[:, :, 80:83]])

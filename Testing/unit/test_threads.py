@@ -11,5 +11,6 @@ def blas_threads():
 def test_the_callers_blas_threads_come_back_after_overlapping_calls():
     with threadpool_limits(2, "blas"):
         before = blas_threads()
-        inside = map_threads(one_blas_thread(lambda _: blas_threads()), range(8))
+        with one_blas_thread():
+            inside = map_threads(one_blas_thread()(lambda _: blas_threads()), range(8))
         assert set().union(*inside) <= {1} and blas_threads() == before

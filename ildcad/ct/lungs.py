@@ -38,7 +38,7 @@ class Lungs:
     cautions: tuple[str, ...]
 
 
-@one_blas_thread
+@one_blas_thread()
 def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Progress = silent) -> Lungs:
     """Segment ``Scan.image``, a volume or a single section. What is not a chest is refused.
 
@@ -91,6 +91,7 @@ def lungs_from_mask(image: sitk.Image, mask: sitk.Image) -> Lungs:
     return _described(labels, sides, airways, hu, grid, "given", [])
 
 
+@one_blas_thread()
 def lungs_of_pair(
     images: tuple[sitk.Image, sitk.Image],
     masks: tuple[sitk.Image | None, sitk.Image | None] = (None, None),

@@ -111,7 +111,7 @@ class Registration:
         return sitk.DisplacementFieldTransform(self.forward.grid.image(self.forward.vectors.astype(float)))
 
 
-@one_blas_thread
+@one_blas_thread()
 def register(
     baseline: sitk.Image,
     followup: sitk.Image,

@@ -27,6 +27,8 @@ MAP_STEPS = 1000
 # highdicom quotes any name that it finds oddly formed, and no name may reach a log.
 warnings.filterwarnings("ignore", module=r"highdicom\.")
 logging.getLogger("highdicom").setLevel(logging.ERROR)
+# Its successor is not in highdicom 0.27, which Slicer bundles.
+warnings.filterwarnings("ignore", "Arguments 'window_center'")
 
 
 @dataclass(frozen=True)

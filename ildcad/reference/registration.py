@@ -39,7 +39,7 @@ CONTESTED_STAGES = 2
 """Every starting geometry goes through these; only the best goes on."""
 
 
-@one_blas_thread
+@one_blas_thread()
 def align(ct: sitk.Image, silhouette: Silhouette, chest: Chest, progress: Progress = silent) -> Alignment:
     """Register a CT scan to a frontal radiograph of the same patient, with no landmarks."""
     layers, film = split_layers(ct, silhouette), Film.of(chest)

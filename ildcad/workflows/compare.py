@@ -15,7 +15,7 @@ from ildcad.threads import map_threads, one_blas_thread
 from ildcad.workflows.register import Masks, read_pair
 
 
-@one_blas_thread
+@one_blas_thread()
 def compare_scans(
     baseline: Scan,
     followup: Scan,
