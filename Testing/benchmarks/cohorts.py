@@ -108,6 +108,7 @@ def validation(folder: Path, count: int, timed: int) -> None:
     command = ["evaluate", "radiograph", manifest, "--jobs", thread_count()]
     four = ildcad(folder, *command)
     again = ildcad(folder, *command, "--classifiers", "lda", "--seed", 1)
+    trained = ildcad(folder, "train", "radiograph", manifest, "--jobs", thread_count())
     peer = peer_seconds(images, timed)
     print_table(
         [f"{count} radiographs enlarged to 0.143 mm", "seconds", "peak GB a process", "share of SciPy's time"],
@@ -118,6 +119,7 @@ def validation(folder: Path, count: int, timed: int) -> None:
                 four.seconds / peer,
             ],
             ["LDA on other folds, features cached", *vars(again).values(), again.seconds / peer],
+            ["`train radiograph`, default preset", *vars(trained).values(), trained.seconds / peer],
             [f"SciPy, features alone (timed on {timed} and multiplied)", peer, "", 1.0],
         ],
     )

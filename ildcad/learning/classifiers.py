@@ -26,8 +26,11 @@ class Classifier:
         """Samples x classes probabilities for samples x features."""
         samples = (features - self.arrays["mean"]) @ self.arrays["projection"]
         rule = {"qda": _quadratic, "knn": _neighbours, "svm": _kernel}.get(self.name, _linear)
-        blocks = np.array_split(samples, len(samples) // BLOCK_ROWS + 1)
-        return np.concatenate([rule(self.arrays, block) for block in blocks])
+        return rule(self.arrays, samples)
+
+
+def _blocks(samples: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(samples, len(samples) // BLOCK_ROWS + 1)
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
@@ -51,14 +54,19 @@ def _neighbours(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.nda
     stored = np.zeros((NEIGHBOUR_GROUP * groups, others.shape[1] + 1), np.float32)
     stored[:, -1] = np.finfo(np.float32).max
     stored[: len(others)] = np.column_stack([others, np.einsum("ij,ij->i", others, others)])
-    distances = np.column_stack([-2 * samples, np.ones(len(samples))]).astype(np.float32) @ stored.T
-    closest = np.argpartition(distances.reshape(len(samples), -1, groups).min(axis=1), k - 1, axis=1)[:, :k]
-    members = (closest[:, None] + groups * np.arange(NEIGHBOUR_GROUP)[:, None]).reshape(len(samples), -1)
-    order = np.argpartition(np.take_along_axis(distances, members, axis=1), k - 1, axis=1)[:, :k]
-    return (arrays["labels"][np.take_along_axis(members, order, axis=1)][..., None] == arrays["classes"]).mean(axis=1)
+    room, nearest = np.empty((min(len(samples), BLOCK_ROWS), len(stored)), np.float32), []
+    for block in _blocks(np.column_stack([-2 * samples, np.ones(len(samples))]).astype(np.float32)):
+        distances = np.matmul(block, stored.T, out=room[: len(block)])
+        closest = np.argpartition(distances.reshape(len(block), -1, groups).min(axis=1), k - 1, axis=1)[:, :k]
+        members = (closest[:, None] + groups * np.arange(NEIGHBOUR_GROUP)[:, None]).reshape(len(block), -1)
+        order = np.argpartition(np.take_along_axis(distances, members, axis=1), k - 1, axis=1)[:, :k]
+        nearest.append(np.take_along_axis(members, order, axis=1))
+    return (arrays["labels"][np.concatenate(nearest)][..., None] == arrays["classes"]).mean(axis=1)
 
 
 def _kernel(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
-    support = arrays["samples"]
-    squared_distances = (samples**2).sum(axis=1)[:, None] - 2 * samples @ support.T + (support**2).sum(axis=1)
-    return _linear(arrays, np.exp(-arrays["gamma"] * squared_distances))
+    """One product gives each exponent whole: the squared distance to a support vector, times minus gamma."""
+    support = arrays["samples"].astype(float)
+    stored = -arrays["gamma"] * np.column_stack([-2 * support, np.ones(len(support)), (support**2).sum(axis=1)])
+    blocks = _blocks(np.column_stack([samples, (samples**2).sum(axis=1), np.ones(len(samples))]))
+    return np.concatenate([_linear(arrays, np.exp(block @ stored.T)) for block in blocks])
