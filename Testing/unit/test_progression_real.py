@@ -1,4 +1,4 @@
-"""Real pairs, none of which the shipped model was trained or tuned on."""
+"""Real pairs, none of which the shipped model was trained on."""
 
 import pytest
 
