@@ -97,12 +97,16 @@ class Panel:
         return Path(folder) if folder else None
 
     def ask_for_new_folder(self, caption: str, name: str) -> Path | None:
-        """A path in a folder of the user's choice, named after ``name`` and numbered so that it replaces nothing."""
-        if not (parent := self.ask_for_folder(caption)):
-            return None
-        name = re.sub(r"[^\w ()+-]+", "_", name).strip()[:80] or "result"
-        paths = (parent / (name if number == 1 else f"{name} ({number})") for number in itertools.count(1))
-        return next(path for path in paths if not path.exists())
+        """An unused path in a folder of the user's choice."""
+        parent = self.ask_for_folder(caption)
+        return parent and unused_path(parent, name, "result")
+
+
+def unused_path(parent: Path, name: str, fallback: str) -> Path:
+    """``name``, made safe for any file system and numbered so that it replaces nothing."""
+    name = re.sub(r"[^\w ()+-]+", "_", name).strip()[:80] or fallback
+    paths = (parent / (name if number == 1 else f"{name} ({number})") for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def show_text(label: Any, lines: Iterable[str]) -> None:

@@ -1,7 +1,5 @@
 """Step 1: starting a case, and the worklist."""
 
-import itertools
-import re
 from pathlib import Path
 
 import qt
@@ -18,6 +16,7 @@ from ildcad.reference.case import restore_previous
 from ildcad.reference.worklist import Entry, list_cases, write_manifest
 from ildslicer import volumes
 from ildslicer.module import ModuleWidget
+from ildslicer.panel import unused_path
 from ildslicer.tables import fill_table, prepare_table, tint_cell
 
 TINTS = {
@@ -81,9 +80,7 @@ class ImagesPanel(StepPanel):
         if not (self.settings.cases_folder or self._choose_folder()):
             return
         ct, radiograph = self.settings.ct, self.settings.radiograph
-        name = re.sub(r"[^\w ()+-]+", "_", self.ui.nameText.text or radiograph.GetName()).strip()[:80] or "case"
-        folders = (Path(self.settings.cases_folder, f"{name} ({n})" if n > 1 else name) for n in itertools.count(1))
-        folder = next(folder for folder in folders if not folder.exists())
+        folder = unused_path(Path(self.settings.cases_folder), self.ui.nameText.text or radiograph.GetName(), "case")
 
         def done(opened: jobs.Opened) -> None:
             self.ui.nameText.text = ""

@@ -19,7 +19,8 @@ from ildcad.io.tables import read_table
 from ildcad.simulation.disease import Disease, add_disease
 from ildcad.simulation.motion import FIELD_MM, Breath, breathing, coarse_lungs, compression, move
 from ildcad.workflows.compare import compare_scans
-from Testing.benchmarks.timing import DATA, dice, print_table
+from Testing.benchmarks.timing import DATA, print_table
+from Testing.unit.ct_files import array, dice
 
 SCANS = (
     "ct/covid-ct-md/p002-dicom",
@@ -35,7 +36,6 @@ LESIONS = [
     for distribution, extent in (("subpleural", 0.05), ("basal", 0.05), ("basal", 0.15))
 ] + [("Consolidation of a lobe's size", Disease("consolidation", "focal", 0.12, severity=1))]
 VOLUME_RATIOS = (0.6, 0.8, 1.3)
-array = sitk.GetArrayFromImage
 
 
 def against_masks() -> Iterator[list[object]]:

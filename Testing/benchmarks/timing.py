@@ -1,4 +1,4 @@
-"""Measuring calls, whole commands and masks, and printing the figures as Markdown."""
+"""Timing calls and whole commands, and printing the figures as Markdown."""
 
 import os
 import statistics
@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 DATA = Path(os.environ.get("ILDCAD_DATA", Path(__file__).parents[3] / "shared/data"))
 ILDCAD = (sys.executable, "-m", "ildcad")
@@ -54,10 +52,6 @@ def time_command(command: Sequence[object], runs: int = 3, **environment: str) -
         results.append([float(number) for number in done.stdout.split()])
     seconds, peaks = zip(*results, strict=True)
     return Run(statistics.median(seconds), max(peaks) / (2**30 if sys.platform == "darwin" else 2**20))
-
-
-def dice(one: np.ndarray, other: np.ndarray) -> float:
-    return 2 * np.count_nonzero(one & other) / max(np.count_nonzero(one) + np.count_nonzero(other), 1)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -25,7 +25,8 @@ from ildcad.simulation.phantom import chest_phantom
 from ildcad.simulation.projection import ConeBeam, centre_of, line_integrals, simulated_radiograph
 from ildcad.workflows.new_case import CtInput, RadiographInput, new_case
 from Testing.benchmarks.rendered_pairs import RenderedPair, render_pair
-from Testing.benchmarks.timing import DATA, ILDCAD, dice, print_table, time_call, time_command
+from Testing.benchmarks.timing import DATA, ILDCAD, print_table, time_call, time_command
+from Testing.unit.ct_files import dice
 
 DICOM_SCAN = "ct/covid-ct-md/p002-dicom"
 SEEN_SCANS = (

@@ -10,9 +10,9 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
-from ildcad.cli.main import main
 from ildcad.io.models import SHIPPED, ModelFile, read_model, write_model
 from ildcad.radiograph.model import PRESETS
+from Testing.unit.command_line import ildcad
 from Testing.unit.ct_files import array, ct_slice
 from Testing.unit.radiograph_files import PIXEL_MM, write_dicom
 from training.cards import card
@@ -23,10 +23,6 @@ resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 from ildcad.cli.main import main
 sys.exit(main(sys.argv[1:]))
 """
-
-
-def ildcad(*arguments):
-    return main(list(map(str, arguments)))
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pytest
 import SimpleITK as sitk
 from pydicom import uid
 
-from ildcad.cli.main import main
 from ildcad.io.grid import Grid
 from ildcad.simulation.pairs import phantom_pair
+from Testing.unit.command_line import ildcad
 from Testing.unit.ct_files import array, ct_slices, dice, enhanced, save
 from Testing.unit.dicom_checks import errors_in, items
 from Testing.unit.radiograph_files import write_dicom
@@ -30,8 +30,8 @@ def pair():
 
 
 def compared(folder):
-    scans = [str(folder / name) for name in ("baseline", "followup")]
-    assert main(["compare", *scans, "--dicom", "--out", str(folder / "out")]) == 0
+    scans = [folder / name for name in ("baseline", "followup")]
+    assert ildcad("compare", *scans, "--dicom", "--out", folder / "out") == 0
     return folder
 
 
@@ -104,9 +104,7 @@ def test_transferred_lesions_are_filed_with_the_radiograph(tmp_path, patient):
     radiograph = write_dicom(tmp_path / "chest.dcm", array(patient.radiograph), **study("20200131"))
     sitk.WriteImage(patient.ct, ct := tmp_path / "ct.nrrd")
     sitk.WriteImage(patient.ct_lesions, lesions := tmp_path / "lesions.nrrd")
-    assert (
-        main([*map(str, ["transfer", ct, radiograph, "--lesions", lesions, "--dicom", "--out", tmp_path / "out"])]) == 0
-    )
+    assert ildcad("transfer", ct, radiograph, "--lesions", lesions, "--dicom", "--out", tmp_path / "out") == 0
     assert errors_in(tmp_path / "out/dicom") == set()
     source, segments = pydicom.dcmread(radiograph), hd.seg.segread(tmp_path / "out/dicom/segmentation.dcm")
     assert segments.StudyInstanceUID == source.StudyInstanceUID

@@ -9,16 +9,12 @@ import SimpleITK as sitk
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
-from ildcad.cli.main import main
 from ildcad.evaluation.study import open_study, picture_file
 from ildcad.io.radiograph_folder import radiographs_in
 from ildcad.radiograph.model import load_model
+from Testing.unit.command_line import ildcad
 from Testing.unit.radiograph_files import write_dicom
 from Testing.unit.study_cohorts import radiograph_cohort, read_all, read_csv, section_cohort, volume_pair, write_csv
-
-
-def ildcad(*arguments):
-    return main(list(map(str, arguments)))
 
 
 def result_in(folder):

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +8,6 @@ import SimpleITK as sitk
 from PIL import Image
 
 import ildcad.reference
-from ildcad.cli.main import main
 from ildcad.io.identity import Identity
 from ildcad.io.radiograph_manifest import read_radiograph_manifest
 from ildcad.reference.case import read_case
@@ -19,23 +17,13 @@ from ildcad.reference.pairing import pairing_cautions, patient_key
 from ildcad.reference.worklist import list_cases
 from ildcad.simulation.phantom import chest_phantom
 from Testing.benchmarks.rendered_pairs import render_pair
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
+from Testing.unit.command_line import ildcad as run
+from Testing.unit.ct_files import dice
+from Testing.unit.study_cohorts import read_csv
 
 
 def pixels(path):
     return sitk.GetArrayFromImage(sitk.ReadImage(path))
-
-
-def dice(one, other):
-    return 2 * (one & other).sum() / (one.sum() + other.sum())
-
-
-def table(path):
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +79,7 @@ def test_a_turned_negative_picture_gets_the_same_result_on_its_own_grid(made, tr
     assert transfer(made, out, "--spacing", 0.7, *masks, radiograph=picture) == 0
     found = pixels(out / "reference.nrrd")
     assert dice(found > 0, np.rot90(pixels(made / "cases/=one/reference.nrrd")) > 0) > 0.95
-    turned, upright = (table(folder / "landmarks.csv")[1] for folder in (out, made / "cases/=one"))
+    turned, upright = (read_csv(folder / "landmarks.csv")[1] for folder in (out, made / "cases/=one"))
     assert float(turned["radiograph_row"]) == pytest.approx(639 - float(upright["radiograph_column"]), abs=6)
     assert run("transfer", out, "--landmarks", out / "landmarks.csv", "--out", tmp_path / "again") == 0
     assert dice(pixels(tmp_path / "again/reference.nrrd") > 0, found > 0) > 0.999
@@ -126,7 +114,7 @@ def test_a_table_and_point_lists_in_ras_give_the_same_warp_as_the_paper_would(ma
 
 
 def test_swapped_landmarks_write_nothing(made, tmp_path, capsys):
-    rows = table(made / "cases/=one/landmarks.csv")
+    rows = read_csv(made / "cases/=one/landmarks.csv")
     for column in ("radiograph_column", "radiograph_row"):
         rows[0][column], rows[1][column] = rows[1][column], rows[0][column]
     (tmp_path / "mine.csv").write_text(

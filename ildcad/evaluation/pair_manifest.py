@@ -124,7 +124,7 @@ def _grade(row: Row) -> int:
 
 
 def _level(row: Row) -> str | float:
-    text = row.optional("level").casefold()
+    text = row.text("level").casefold()
     if text in (*LEVELS, WHOLE_SECTION):
         return text
     if not re.search(r"\d", text):
