@@ -34,6 +34,7 @@ def ensure_installed() -> None:
     """Ask, and install what is missing. Raises InputError if the user declines or pip fails."""
     if are_installed():
         return
+    declined = _("SlicerILD needs a few Python packages. Try again, and agree to install them.")
     present = [name for name in BUNDLED if any(metadata.distributions(name=name))]
     pins = [f"{name}=={metadata.version(name)}\n" for name in present]
     with tempfile.TemporaryDirectory() as folder:
@@ -46,6 +47,6 @@ def ensure_installed() -> None:
                 _("The Python packages could not be installed. Check the internet connection, and try again.")
             ) from error
         except RuntimeError as error:
-            raise InputError(
-                _("SlicerILD needs a few Python packages. Try again, and agree to install them.")
-            ) from error
+            raise InputError(declined) from error
+    if not are_installed():  # Slicer installs nothing in its testing mode, and raises nothing either.
+        raise InputError(declined)

@@ -7,6 +7,11 @@ import numpy as np
 import slicer
 
 
+def rgb(colour: str) -> tuple[float, ...]:
+    """``#rrggbb`` as three numbers from 0 to 1."""
+    return tuple(channel / 255 for channel in bytes.fromhex(colour[1:]))
+
+
 def colour_table(name: str, rgba: np.ndarray, labels: Sequence[str] = ()) -> Any:
     """A colour node from rows of red, green, blue and opacity, each 0 to 1. It is saved with the scene."""
     node = slicer.mrmlScene.GetFirstNode(name, "vtkMRMLColorTableNode")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import qt
 import slicer
 
+from ildcad.cohort.naming import file_name
 from ildslicer.state import State, result_nodes
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Panel:
 def unused_path(parent: Path, name: str, fallback: str) -> Path:
     """``name``, made safe for any file system and numbered so that it replaces nothing."""
     name = re.sub(r"[^\w ()+-]+", "_", name).strip()[:80] or fallback
+    name = file_name(name)
     paths = (parent / (name if number == 1 else f"{name} ({number})") for number in itertools.count(1))
     return next(path for path in paths if not path.exists())
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import slicer
 
+from ildcad.io.hounsfield import LUNG_WINDOW_HU
 from ildslicer.layouts import slice_logic
 
 
@@ -103,4 +104,5 @@ def copy_window(source: Any, target: Any) -> None:
 
 
 def set_lung_window(volume: Any) -> None:
-    set_window(volume, 1500, -600)
+    low, high = LUNG_WINDOW_HU
+    set_window(volume, high - low, (high + low) / 2)

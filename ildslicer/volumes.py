@@ -14,6 +14,7 @@ from vtk.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_nump
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
+from ildcad.io.stacking import SAME_POSITION_MM, Stacking
 from ildslicer.runner import runner
 from ildslicer.worker.shared import Shared
 from ildslicer.worker.snapshot import Snapshot, Voxels, grid_round
@@ -61,11 +62,6 @@ def volume_from_data(data: Any, grid: Grid, name: str, node: Any = None, labels:
     return node
 
 
-def image_from_volume(node: Any) -> sitk.Image:
-    """A 3D copy of a volume, where its transforms put it. For a job's argument, ``snapshot`` is quicker."""
-    return snapshot(node).in_world()
-
-
 def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
     """A volume's voxels and placement. With ``labels``, an array of the volume's shape takes the voxels' place.
 
@@ -86,7 +82,9 @@ def snapshot(node: Any, labels: np.ndarray | None = None) -> Snapshot:
     geometry = (to_lps[:3, 3], spacing, np.array(voxels.shape[2::-1]), to_lps[:3, :3] / spacing)
     grid = Grid(*(tuple(part.ravel().tolist()) for part in geometry))
     is_labels = labels is not None or bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    return Snapshot(Voxels(voxels, grid), is_labels, source_file(node), *(_warp(parent, grid) if is_warped else ()))
+    stacking = _stacking(parent, grid) if is_warped else None
+    warp = _warp(parent, grid) if is_warped and not stacking else None
+    return Snapshot(Voxels(voxels, grid), is_labels, source_file(node), warp, stacking)
 
 
 def value_at(node: Any, ras: Sequence[float]) -> float | None:
@@ -142,7 +140,20 @@ def _points(grid: Grid, indices: np.ndarray) -> np.ndarray:
     return (indices * grid.spacing) @ np.reshape(grid.direction, (3, 3)).T + grid.origin
 
 
-def _warp(parent: Any, stored: Grid) -> tuple[tuple[Grid, sitk.Image], tuple[float, ...]]:
+def _stacking(parent: Any, stored: Grid) -> Stacking | None:
+    """Where a transform takes each slice, if it keeps them whole and in one line."""
+    to_world = vtk.vtkGeneralTransform()
+    parent.GetTransformToWorld(to_world)
+    across, down = (np.linspace(0, length - 1, 4) for length in stored.size[:2])
+    points = _points(stored, np.array(list(itertools.product(range(stored.size[2]), down, across)))[:, ::-1])
+    moved = _moved(to_world, points).reshape(stored.size[2], -1, 3)
+    bend_mm = np.ptp(moved - points.reshape(moved.shape), axis=1).max()
+    off_line_mm = np.linalg.svd(moved[:, 0] - moved[:, 0].mean(axis=0), compute_uv=False)[1:].sum()
+    is_stack = bend_mm < SAME_POSITION_MM and off_line_mm < SAME_POSITION_MM * len(moved) ** 0.5
+    return Stacking(stored, moved[:, 0]) if is_stack else None
+
+
+def _warp(parent: Any, stored: Grid) -> tuple[Grid, sitk.Image]:
     to_world, from_world = vtk.vtkGeneralTransform(), vtk.vtkGeneralTransform()
     parent.GetTransformToWorld(to_world)
     parent.GetTransformFromWorld(from_world)
@@ -153,5 +164,4 @@ def _warp(parent: Any, stored: Grid) -> tuple[tuple[Grid, sitk.Image], tuple[flo
     coarse = Grid(world.origin, tuple(spacing.tolist()), tuple(size.tolist()), world.direction)
     points = _points(coarse, np.indices(coarse.shape).reshape(3, -1)[::-1].T)
     displacements = coarse.image((_moved(from_world, points) - points).reshape(*coarse.shape, 3))
-    middles = np.array([(stored.size[0] / 2, stored.size[1] / 2, k) for k in range(stored.size[2])])
-    return (world, displacements), tuple(_moved(to_world, _points(stored, middles))[:, 2].tolist())
+    return world, displacements

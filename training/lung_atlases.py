@@ -3,12 +3,10 @@
 python -m training.lung_atlases DATA WORK
 """
 
-import argparse
-from pathlib import Path
-
 from ildcad.ct.atlases import SHIPPED_ATLASES, write_atlases
 from ildcad.io.ct import read_ct
 from ildcad.workflows.train_atlas import atlas_of
+from training.arguments import folders
 from training.cards import card
 from training.scans import training_folders
 
@@ -17,12 +15,9 @@ PATIENTS = ("LIDC-IDRI-0001", "LIDC-IDRI-0002", "LIDC-IDRI-0003", "LIDC-IDRI-000
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "work"):
-        parser.add_argument(name, type=Path)
-    arguments = parser.parse_args()
-    folders = training_folders(arguments.data, arguments.work, shippable=True)
-    write_atlases([atlas_of(read_ct(folders[patient])) for patient in PATIENTS], card(SHIPPED_ATLASES), SHIPPED_ATLASES)
+    data, work = folders(__doc__)
+    scans = training_folders(data, work, shippable=True)
+    write_atlases([atlas_of(read_ct(scans[patient])) for patient in PATIENTS], card(SHIPPED_ATLASES), SHIPPED_ATLASES)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,14 @@ from ILDAnnotateLib.layout import CT_VIEW, RADIOGRAPH_VIEW, VIEWS
 from ILDAnnotateLib.session import Session
 from ildcad.io.arrays import array_view
 from ildcad.radiograph.framing import Box
-from ildcad.reference.annotation import GRADE_COLOURS, GRADES, UNGRADED
+from ildcad.radiograph.subtlety import SUBTLETIES, SUBTLETY_COLOURS, UNGRADED
 from ildcad.reference.polygons import Rings
 from ildcad.reference.standard import Standard, warped
 from ildslicer import layouts, segmentations, views, volumes
+from ildslicer.overlays import rgb
 from ildslicer.state import remove_nodes
 
-ABNORMAL, HIDDEN, LIVE = drawing.rgb(GRADE_COLOURS[UNGRADED]), (0.73, 0.63, 1.0), (0.3, 0.9, 1.0)
+ABNORMAL, HIDDEN, LIVE = rgb(SUBTLETY_COLOURS[UNGRADED]), (0.73, 0.63, 1.0), (0.3, 0.9, 1.0)
 HIDDEN_LABEL = UNGRADED + 1
 MARGIN = 1.22
 
@@ -90,7 +91,7 @@ class Display:
         if standard and standard is not self._standard:
             self._standard = standard
             is_hidden = standard.transferred & (self._session.lung_fields == 0)
-            segments = {grade: (name, drawing.rgb(GRADE_COLOURS[grade])) for grade, name in GRADES.items()}
+            segments = {grade: (name, rgb(SUBTLETY_COLOURS[grade])) for grade, name in SUBTLETIES.items()}
             segments[HIDDEN_LABEL] = (_("Outside the lung fields"), HIDDEN)
             self._segmentation(
                 standard.grades + is_hidden * np.uint8(HIDDEN_LABEL), segments, self.areas.GetName(), self.areas

@@ -12,13 +12,12 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 
-from ildcad.io.grid import Grid
+from ildcad.io.grid import CORONAL, Grid
 from ildcad.reference.polygons import Rings
 from ildslicer import views, volumes
 from ildslicer.state import mark_as_results
 
 RADIOGRAPH_Y_MM = 5000.0  # far from any scan, so that a point tells which view it was placed in
-CORONAL = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -1.0, 0.0)
 
 
 def standing(pixels: np.ndarray, pixel_mm: np.ndarray) -> sitk.Image:
@@ -30,10 +29,6 @@ def standing(pixels: np.ndarray, pixel_mm: np.ndarray) -> sitk.Image:
 def on_radiograph(positions: Any) -> np.ndarray:
     """(across, down) positions as LPS points of the scene."""
     return np.insert(np.reshape(positions, (-1, 2)) * (1.0, -1.0), 1, RADIOGRAPH_Y_MM, axis=1)
-
-
-def rgb(colour: str) -> tuple[float, ...]:
-    return tuple(channel / 255 for channel in bytes.fromhex(colour[1:]))
 
 
 def is_in_scene(node: Any) -> bool:

@@ -4,15 +4,16 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from ILDAnnotateLib import drawing, jobs
+from ILDAnnotateLib import jobs
 from ILDAnnotateLib.display import Display
 from ILDAnnotateLib.regions import Regions
 from ILDAnnotateLib.session import Session
 from ILDAnnotateLib.workspace import GRADES, StepPanel, Workspace
 from ildcad.errors import InputError
-from ildcad.reference.annotation import GRADE_COLOURS, UNGRADED
+from ildcad.radiograph.subtlety import SUBTLETY_COLOURS, UNGRADED
 from ildcad.reference.standard import refuse_unfinished
 from ildslicer.module import ModuleWidget
+from ildslicer.overlays import rgb
 from ildslicer.tables import fill_table, prepare_table, tint_cell
 
 
@@ -30,9 +31,7 @@ def _descriptions() -> list[tuple[str, str]]:
 class GradesPanel(StepPanel):
     def __init__(self, module: ModuleWidget, workspace: Workspace) -> None:
         super().__init__(module, workspace, GRADES)
-        self.regions = Regions(
-            workspace, "grades", {grade: drawing.rgb(colour) for grade, colour in GRADE_COLOURS.items()}
-        )
+        self.regions = Regions(workspace, "grades", {grade: rgb(colour) for grade, colour in SUBTLETY_COLOURS.items()})
         self._grade = 1
         prepare_table(self.ui.gradeTable, [_("Grade"), _("Detection is"), _("Area (cm²)")])
         self.ui.gradeTable.connect("cellClicked(int,int)", self._choose)
@@ -56,7 +55,7 @@ class GradesPanel(StepPanel):
         self.regions.show(self.settings.shows_areas)
         table, areas = self.ui.gradeTable, session.standard.areas_cm2.values()
         fill_table(table, [[*texts, f"{area:.0f}"] for texts, area in zip(_descriptions(), areas, strict=True)])
-        for row, colour in enumerate(GRADE_COLOURS.values()):
+        for row, colour in enumerate(SUBTLETY_COLOURS.values()):
             tint_cell(table, row, 2, colour)
         table.selectRow(self._grade - 1)
         self.ui.deleteButton.enabled = bool(self.regions.shapes.selected)

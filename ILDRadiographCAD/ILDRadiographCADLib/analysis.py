@@ -9,6 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ildcad.io.pose import Pose
+from ildcad.radiograph.subtlety import SUBTLETY_COLOURS
 from ILDRadiographCADLib import jobs
 from ILDRadiographCADLib.layout import MAP_VIEW, REFERENCE_VIEW, VIEWS
 from ILDRadiographCADLib.state import RadiographCase, Settings
@@ -26,13 +27,8 @@ def shipped_models() -> dict[str, str]:
 
 
 def grades() -> segmentations.Segments:
-    return {
-        1: (_("Obvious"), (0.0, 0.62, 0.45)),
-        2: (_("Relatively obvious"), (0.34, 0.71, 0.91)),
-        3: (_("Subtle"), (0.94, 0.89, 0.26)),
-        4: (_("Very subtle"), (0.9, 0.62, 0.0)),
-        jobs.UNGRADED: (_("Abnormal, not graded"), (0.3, 0.9, 0.4)),
-    }
+    names = (_("Obvious"), _("Relatively obvious"), _("Subtle"), _("Very subtle"), _("Abnormal, not graded"))
+    return {grade: (names[grade - 1], overlays.rgb(colour)) for grade, colour in SUBTLETY_COLOURS.items()}
 
 
 class Analysis:

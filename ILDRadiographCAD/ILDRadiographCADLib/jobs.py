@@ -8,21 +8,20 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.errors import InputError
-from ildcad.io.grid import Grid
+from ildcad.io.grid import CORONAL, Grid
 from ildcad.io.output import result_folder
 from ildcad.io.pose import Pose
 from ildcad.progress import Progress, part
+from ildcad.radiograph.subtlety import UNGRADED
 from ildslicer.worker.shared import Memory, Shared, StampedFile
 from ildslicer.worker.snapshot import Snapshot, Voxels
 
 if TYPE_CHECKING:
     from ildcad.radiograph.detection import Detection
 
-CORONAL = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -1.0, 0.0)
 ORIGIN = (0.0, 0.0, -10.0)  # clear of the axial plane in which Slicer loads radiographs and their masks
 MAP_PIXEL_MM = 0.45
 LEAST_PROBABILITY = 1e-6
-UNGRADED = 5
 
 
 @dataclass(frozen=True)

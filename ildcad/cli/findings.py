@@ -1,12 +1,13 @@
 """What the commands that evaluate share."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ildcad.cli.cohorts import show_failures
 from ildcad.cli.terminal import show_cautions
+from ildcad.report.numbers import with_interval
 
 
 def add_tested_model(parser: argparse.ArgumentParser) -> None:
@@ -15,15 +16,9 @@ def add_tested_model(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--shipped", action="store_true", help="test the shipped model as it is")
 
 
-def interval(value: float | None, bounds: Sequence[float] | None) -> str:
-    if value is None:
-        return "undefined"
-    return f"{value:.3f}" + (" ({:.2f} to {:.2f})".format(*bounds) if bounds else "")
-
-
 def show_raters(result: Mapping[str, Any]) -> None:
     for name, found in result["raters"].items():
-        accuracy, kappa = (interval(found[key], found[f"{key}_interval"]) for key in ("accuracy", "kappa"))
+        accuracy, kappa = (with_interval(found[key], found[f"{key}_interval"], 3) for key in ("accuracy", "kappa"))
         print(f"  {name}: accuracy {accuracy}, kappa {kappa}")
 
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from types import ModuleType
 
 import ildcad
-from ildcad.errors import InputError
+from ildcad.errors import InputError, in_plain_words
 
 
 def _add_commands(parser: argparse.ArgumentParser, package: ModuleType) -> None:
@@ -39,10 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a case's name may lie outside the terminal's encoding
     try:
         return arguments.run(arguments) or 0
-    except InputError as error:
-        print(f"ildcad: {error}", file=sys.stderr)
-    except OSError as error:
-        print(f"ildcad: {error}. Check the path, its permissions and the free disk space.", file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        print(f"ildcad: {in_plain_words(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import ildcad
-from ildcad.errors import InputError
+from ildcad.errors import InputError, in_plain_words
 from ildcad.progress import Progress, part, silent
 
 POLL_SECONDS = 0.25  # how soon a cancelled run stops
@@ -52,14 +52,8 @@ def attempt(
         return Failure(f"A worker has ildcad {ildcad.__version__}. Install {version} on every worker.")
     try:
         return work(task, progress)
-    except InputError as error:
-        return Failure(str(error))
-    except OSError as error:
-        return Failure(f"{error}. Check the path, its permissions and the free disk space.")
-    except MemoryError:
-        return Failure("There was not enough memory. Run again with fewer --jobs.")
     except Exception as error:  # one odd case must not end a night's run
-        return Failure(f"Something unexpected went wrong ({type(error).__name__}: {error}). Please report it.")
+        return Failure(in_plain_words(error))
 
 
 def run_cases(

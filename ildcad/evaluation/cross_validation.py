@@ -20,7 +20,8 @@ from ildcad.learning.classifiers import Classifier
 from ildcad.progress import Progress
 from ildcad.radiograph.model import Model, Scoring, load_model
 from ildcad.radiograph.regions import region_scores
-from ildcad.radiograph.training import OBVIOUS, UNGRADED, TrainingSettings, fit_model
+from ildcad.radiograph.subtlety import OBVIOUS, UNGRADED
+from ildcad.radiograph.training import TrainingSettings, fit_model
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import numpy as np
 
 from ildcad.errors import InputError
 
+NOT_CROSS_VALIDATED = "A finished model was tested. The figures hold only if it was not trained on these patients."
+
 
 def stratified_folds(patients: Sequence[str], strata: Sequence[int], count: int, seed: int = 0) -> list[int]:
     """Each image's fold, from 0. A patient stays whole, and each stratum is spread evenly (2007, section III.A).

@@ -124,11 +124,6 @@ def _calls(fold: _Fold, progress: Progress) -> dict[System, list[Call]]:
         distances = fold.distances[system.dissimilarity]  # the same for a pair and its swapped twin
         reduced = replace(chosen, pca_variance=settings.pca_variance)
         changes = fit_classifier(distances[~is_test], is_changed, reduced, patients).posteriors(distances[is_test])
-        return [
-            Call.of(
-                0 if stable >= changed else 1 if worse > better else -1, (changed * better, stable, changed * worse)
-            )
-            for (stable, changed), (better, worse) in zip(changes, directions, strict=True)
-        ]
+        return list(map(Call.in_two_steps, changes, directions))
 
     return {system: calls(system) for system in fold.systems}

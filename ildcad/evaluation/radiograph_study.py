@@ -17,7 +17,7 @@ from ildcad.evaluation.roc import Roc
 from ildcad.evaluation.roc_tests import delong, hanley_mcneil
 from ildcad.evaluation.study import FIRST, rater_name
 from ildcad.radiograph.regions import REGIONS
-from ildcad.radiograph.training import NORMAL, OBVIOUS, SUBTLETIES, UNGRADED
+from ildcad.radiograph.subtlety import NORMAL, OBVIOUS, SUBTLETIES, UNGRADED
 
 ALL = "all"
 SCOPES = {

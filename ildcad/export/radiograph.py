@@ -19,7 +19,7 @@ from ildcad.export.source import Source, place, radiograph_source
 from ildcad.export.structured_report import Finding, score, structured_report
 from ildcad.radiograph.chest import Chest
 from ildcad.radiograph.detection import NOTES, Detection
-from ildcad.radiograph.training import SUBTLETIES
+from ildcad.radiograph.subtlety import SUBTLETIES
 from ildcad.report.overlay import draw_overlay
 
 LESION_ABOVE = 0.5

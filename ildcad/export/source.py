@@ -19,8 +19,7 @@ from ildcad.io.ct_frames import Frame, frames_of
 from ildcad.io.ct_series import choose_series
 from ildcad.io.dicom import DicomFile, dicom_files
 from ildcad.io.grid import Grid
-from ildcad.io.images import is_itk_file
-from ildcad.io.planes import PICTURE_SUFFIXES
+from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file
 from ildcad.io.radiograph_dicom import frontal_file
 
 NAMES = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "ReferringPhysicianName")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ildcad.errors import InputError
+from ildcad.io.output import written_whole
 
 CASE_FILE, PREVIOUS_FILE = "case.json", "case.previous.json"
 FORMAT, VERSION = "SlicerILD case", 1
@@ -94,13 +96,12 @@ def read_case_file(folder: Path, parse: Callable[[dict[str, Any]], Parsed], name
 
 def write_case_file(content: dict[str, Any], folder: Path) -> None:
     """Keep the last save as ``PREVIOUS_FILE``. The new one is on the disk before it takes that one's place."""
-    scratch = folder / f".partial-{CASE_FILE}"
-    with scratch.open("w", encoding="utf-8") as file:
-        fields = {"format": FORMAT, "version": VERSION, **content}.items()
-        lines = (f' "{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in fields)
-        file.write("{\n" + ",\n".join(lines) + "\n}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    if (folder / CASE_FILE).exists():
-        (folder / PREVIOUS_FILE).write_bytes((folder / CASE_FILE).read_bytes())
-    scratch.replace(folder / CASE_FILE)
+    with written_whole(folder / CASE_FILE) as scratch:
+        with scratch.open("w", encoding="utf-8") as file:
+            fields = {"format": FORMAT, "version": VERSION, **content}.items()
+            lines = (f' "{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in fields)
+            file.write("{\n" + ",\n".join(lines) + "\n}\n")
+            file.flush()
+            os.fsync(file.fileno())
+        if (folder / CASE_FILE).exists():
+            shutil.copyfile(folder / CASE_FILE, scratch.with_name(PREVIOUS_FILE))

@@ -10,9 +10,9 @@ import SimpleITK as sitk
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.io.hounsfield import AIR_HU, refuse_unless_hounsfield, to_int16
+from ildcad.io.hounsfield import AIR_HU, refuse_unless_hounsfield, to_int16, without_padding
 from ildcad.io.identity import Identity
-from ildcad.io.images import is_itk_file, read_itk, require_existing
+from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file, itk_header, read_itk, require_existing
 
 if TYPE_CHECKING:
     from ildcad.io.ct_series import Series
@@ -21,7 +21,7 @@ MAX_VOXELS = 2**30
 MAX_STEP_MM = 10.0
 MAX_EXTENT_MM = 2500.0
 EXPIRATORY_CAUTION = "The series is labelled as expiratory, which makes healthy lung look dense."
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
+UNPLACED_CAUTION = "The file gives no position or orientation. Check right and left, head and feet, and the voxel size."
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Scan:
     @property
     def is_section(self) -> bool:
         return 1 in self.image.GetSize()
+
+    def with_gaps(self, missing_mm: tuple[tuple[float, float], ...]) -> "Scan":
+        gaps = (f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in missing_mm)
+        return replace(self, cautions=(*self.cautions, *gaps), missing_mm=missing_mm)
 
     def on_input_grid(self, result: sitk.Image, labels: bool = False, outside: float = 0) -> sitk.Image:
         """A result on any grid in this scan's space, voxel for voxel with the input."""
@@ -69,25 +73,26 @@ def read_ct(path: Path, series: str | None = None) -> Scan:
     require_existing(path)
     name = path.absolute().name
     if path.is_file() and is_itk_file(path):
-        return scan_from_image(read_itk(path, MAX_VOXELS), name)
+        scan = scan_from_image(read_itk(path, MAX_VOXELS), name)
+        is_unplaced = scan.input_grid.is_upright and not any(scan.input_grid.origin)  # ITK's stand-ins
+        return replace(scan, cautions=(UNPLACED_CAUTION,)) if is_unplaced else scan
     if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES:
         raise InputError(f"{name} is a picture, with no Hounsfield units. Give the CT as DICOM, NRRD or NIfTI.")
+    from ildcad.io.ct_decoding import decode_series
     from ildcad.io.ct_series import choose_series
-    from ildcad.io.ct_stack import stack_series
     from ildcad.io.dicom import dicom_files
 
     with dicom_files(path) as files:
         chosen = choose_series(files, name, series)
-        stack = stack_series(chosen, name, MAX_VOXELS)
-    scan = _with_tags(_scan(stack.values, stack.grid, name, chosen.frames[0].thickness_mm), chosen)
-    gaps = (f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in stack.missing_mm)
-    return replace(scan, cautions=(*scan.cautions, *gaps), missing_mm=stack.missing_mm)
+        values = decode_series(chosen, name, MAX_VOXELS)
+    scan = _with_tags(_scan(values, chosen.stacking.grid, name, chosen.frames[0].thickness_mm), chosen)
+    return scan.with_gaps(chosen.stacking.gaps_mm())
 
 
 def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path | None = None) -> Scan:
     """A scan from an image in HU, in any orientation. ``name`` starts the message if it is refused.
 
-    If the image was loaded from DICOM, any one of its files supplies the patient, date, kernel and thickness.
+    If the image was loaded from DICOM, any one of its files supplies the patient, date, protocol and padding.
     """
     image = _three_dimensional(image, name)
     values, grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
@@ -100,6 +105,8 @@ def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path
         thickness_mm = series.frames[0].thickness_mm
         if 1 not in grid.size:
             refuse_spaced(max(grid.spacing), thickness_mm, name)
+        if padding_hu := series.frames[0].padding_hu:
+            values = without_padding(to_int16(values), *padding_hu)
         return _with_tags(_scan(values, grid, name, thickness_mm), series)
     if grid.is_upright and values.dtype == np.int16 and values.min() >= AIR_HU:
         _refuse_unusable(values, grid, name, None)
@@ -114,7 +121,7 @@ def _with_tags(scan: Scan, series: "Series") -> Scan:
         identity=Identity.of(series.header),
         cautions=(EXPIRATORY_CAUTION,) if series.is_expiratory else (),
         kernel=series.kernel,
-        contrast_agent=agent not in ("", "no", "none") or "ContrastBolusAgentSequence" in series.header,
+        contrast_agent=agent not in ("", "no", "none") or bool(series.header.get("ContrastBolusAgentSequence")),
     )
 
 
@@ -127,13 +134,7 @@ def is_ct(path: Path) -> bool:
     """Whether an input is meant as CT rather than as a radiograph. It may still be refused."""
     require_existing(path)
     if path.is_file() and is_itk_file(path):
-        reader = sitk.ImageFileReader()
-        reader.SetFileName(str(path))
-        try:
-            reader.ReadImageInformation()
-        except RuntimeError:
-            return False
-        if sum(length > 1 for length in reader.GetSize()) > 2:
+        if sum(length > 1 for length in itk_header(path).GetSize()) > 2:
             return True
         image = read_itk(path, MAX_VOXELS)
         values = sitk.GetArrayViewFromImage(image)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydicom.dataset import Dataset
+from pydicom import Dataset
 
 from ildcad.errors import InputError
 from ildcad.io.dicom import DicomFile
-from ildcad.io.hounsfield import AIR_HU, to_int16
+from ildcad.io.hounsfield import AIR_HU, to_int16, without_padding
 
 FUNCTIONAL_GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
@@ -39,23 +39,25 @@ class Frame:
 
     def hounsfield(self, stored: np.ndarray) -> np.ndarray:
         """This frame's int16 HU, from its file's stored pixels."""
-        stored = stored[self.index] if self.file.frames > 1 else stored
+        values = self._rescaled(stored[self.index] if self.file.frames > 1 else stored)
+        return without_padding(values, *padding_hu) if (padding_hu := self.padding_hu) else values
+
+    @property
+    def padding_hu(self) -> tuple[int, int] | None:
+        """The range that marks pixels outside the field of view, unless it reads as air anyway."""
+        header = self.file.header
+        limits = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+        # The cast mends the many files that write -2000 as 63536.
+        stored = np.array([limit for limit in limits if isinstance(limit, int)], int)
+        hu = self._rescaled(stored.astype(np.int16 if header.get("PixelRepresentation") else np.uint16))
+        return (int(hu.min()), int(hu.max())) if hu.max(initial=AIR_HU) > AIR_HU else None
+
+    def _rescaled(self, stored: np.ndarray) -> np.ndarray:
         (slope,) = _numbers(self.attribute("RescaleSlope"), 1) or (1.0,)
         (intercept,) = _numbers(self.attribute("RescaleIntercept"), 1) or (0.0,)
-        values = to_int16(stored * np.float32(slope or 1) + np.float32(intercept))
-        if (padding := self._padding(stored)) is not None and values[padding].max(initial=AIR_HU) > AIR_HU:
-            # Tissue may share the padding's value, so only the runs from each row's ends count.
-            values[np.logical_and.accumulate(padding, axis=1)] = AIR_HU
-            values[:, ::-1][np.logical_and.accumulate(padding[:, ::-1], axis=1)] = AIR_HU
-        return values
-
-    def _padding(self, stored: np.ndarray) -> np.ndarray | None:
-        header = self.file.header
-        if not isinstance(value := header.get("PixelPaddingValue"), int):
-            return None
-        # The cast mends the many files that write -2000 as 63536.
-        limits = np.array([value, header.get("PixelPaddingRangeLimit") or value]).astype(stored.dtype)
-        return (stored >= limits.min()) & (stored <= limits.max())
+        if slope in (0, 1) and intercept.is_integer() and abs(intercept) < 2**30:
+            return to_int16(np.add(stored, int(intercept), dtype=np.int32))
+        return to_int16(stored * np.float32(slope or 1) + np.float32(intercept))
 
 
 def frames_of(file: DicomFile) -> list[Frame]:

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from pydicom.dataset import Dataset
+from pydicom import Dataset
 
 from ildcad.errors import InputError
 from ildcad.io.ct_frames import Frame, frames_of
 from ildcad.io.dicom import DicomFile, stored_pixels
+from ildcad.io.grid import Grid
 from ildcad.io.identity import Identity
+from ildcad.io.stacking import Stacking
 
-SAME_POSITION_MM = 0.05
 EXPIRATORY = re.compile(r"(?<![a-z])(exp(?![aelor])|exspir|espir|exhal|ausatm|uitadem)", re.IGNORECASE)
 PROJECTION = re.compile(r"(?<![a-z])(mip|minip|min_ip)(?![a-z])", re.IGNORECASE)
 
@@ -39,26 +40,20 @@ class Series:
         return self.frames[0].file.header
 
     @cached_property
-    def normal(self) -> np.ndarray:
-        normal = np.cross(*np.reshape(self.frames[0].orientation, (2, 3)))
-        return normal / np.linalg.norm(normal)
+    def stacking(self) -> Stacking:
+        first = self.frames[0]
+        across, down = np.reshape(first.orientation, (2, 3))
+        axes = tuple(np.transpose([across, down, np.cross(across, down)]).ravel().tolist())
+        spacing, size = (*first.spacing, first.thickness_mm or 1.0), (self.header.Columns, self.header.Rows, 1)
+        return Stacking(Grid(first.position, spacing, size, axes), np.array([frame.position for frame in self.frames]))
 
     @cached_property
     def by_position(self) -> list[list[Frame]]:
-        """The frames at each position along the normal."""
-        heights = np.array([frame.position for frame in self.frames]) @ self.normal
-        order = np.argsort(heights, kind="stable")
-        breaks = np.flatnonzero(np.diff(heights[order]) > SAME_POSITION_MM) + 1
-        return [[self.frames[index] for index in group] for group in np.split(order, breaks)]
-
-    @cached_property
-    def heights_mm(self) -> np.ndarray:
-        return np.array([frames[0].position for frames in self.by_position]) @ self.normal
+        return [[self.frames[number] for number in level] for level in self.stacking.levels]
 
     @property
-    def step_mm(self) -> float:
-        steps = np.sort(np.diff(self.heights_mm))
-        return float(steps[(len(steps) - 1) // 2]) if len(steps) else self.frames[0].thickness_mm or 1.0
+    def height_mm(self) -> float:
+        return float(np.ptp(self.stacking.heights_mm))
 
     @property
     def description(self) -> str:
@@ -74,7 +69,7 @@ class Series:
         return kernel if isinstance(kernel, str) else " ".join(kernel)
 
     def summary(self) -> str:
-        parts = (self.description, f"{len(self.by_position)} slices every {self.step_mm:.3g} mm", self.kernel)
+        parts = (self.description, f"{len(self.by_position)} slices every {self.stacking.step_mm:.3g} mm", self.kernel)
         return ", ".join(filter(None, parts))
 
 
@@ -164,7 +159,7 @@ def _acquisitions(series: Series) -> list[Series]:
     if not 1 < len(parts) <= len(series.frames) / 4:
         return [series]
     split = [Series(series.number, frames) for _, frames in sorted(parts.items())]
-    return split if sum(np.ptp(one.heights_mm) for one in split) > 1.5 * np.ptp(series.heights_mm) else [series]
+    return split if sum(one.height_mm for one in split) > 1.5 * series.height_mm else [series]
 
 
 def _shows_lungs(series: Series) -> bool:
@@ -181,15 +176,15 @@ def _shows_lungs(series: Series) -> bool:
             before = np.cumsum(tissue, axis)
             inside &= (before > 2) & (before < tissue.sum(axis, keepdims=True) - 2)
         aerated += inside.sum() * step**2 * np.prod(frame.spacing) > 5000
-    return aerated / len(picks) * np.ptp(series.heights_mm) >= 120
+    return aerated / len(picks) * series.height_mm >= 120
 
 
 PREFERENCES: tuple[Callable[[Series], bool], ...] = (
-    lambda series: np.ptp(series.heights_mm) >= 50,
+    lambda series: series.height_mm >= 50,
     lambda series: not PROJECTION.search(f"{series.description} {_image_type(series.header)}"),
     _shows_lungs,
-    lambda series: not _is_spaced(series.step_mm, series.frames[0].thickness_mm),
+    lambda series: not _is_spaced(series.stacking.step_mm, series.frames[0].thickness_mm),
     lambda series: not series.is_expiratory,
-    lambda series: abs(series.normal[2]) > 0.8,
+    lambda series: abs(series.stacking.normal[2]) > 0.8,
 )
 """Applied in turn while several series remain. One that would leave none is passed over."""

@@ -1,4 +1,8 @@
-"""Finding DICOM images and decoding their pixels, for radiographs and CT alike."""
+"""Finding DICOM images and decoding their pixels, for radiographs and CT alike.
+
+Readers load pydicom on first use, often on two threads at once. That is safe only through its top-level package: a
+thread that enters by a submodule can be handed a half-initialised one.
+"""
 
 import os
 import shutil
@@ -15,8 +19,7 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import SimpleITK as sitk
-from pydicom import uid
-from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom import Dataset, FileMetaDataset, uid
 
 from ildcad.errors import InputError
 from ildcad.io.images import damaged, refuse_oversize, require_existing
@@ -51,12 +54,12 @@ def dicom_files(path: Path) -> Iterator[list[DicomFile]]:
     may be empty. The paths hold only inside the block: an archive is unpacked to a folder that is then deleted.
     """
     require_existing(path)
-    if path.is_file() and not _is_dicom(path) and zipfile.is_zipfile(path):
+    if path.is_file() and not is_dicom(path) and zipfile.is_zipfile(path):
         with tempfile.TemporaryDirectory(prefix="ildcad-") as scratch:
             yield _images(_unzip(path, Path(scratch)))
     elif path.is_dir():
         yield _images(_walk(path))
-    elif path.suffix.lower() == ".zip" and not _is_dicom(path):
+    elif path.suffix.lower() == ".zip" and not is_dicom(path):
         raise damaged(path)
     else:
         yield _images(_walk(path.parent) if path.name.upper() == "DICOMDIR" else [path])
@@ -75,7 +78,7 @@ def _walk(folder: Path) -> list[Path]:
 
 
 def _unzip(path: Path, scratch: Path) -> list[Path]:
-    """Each member goes into a numbered folder, so no name in the archive decides where it lands."""
+    """Each member gets a numbered name, so no name in the archive decides where it lands."""
     paths = []
     try:
         with zipfile.ZipFile(path) as archive:
@@ -96,7 +99,7 @@ def _unzip(path: Path, scratch: Path) -> list[Path]:
     return paths
 
 
-def _is_dicom(path: Path) -> bool:
+def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(132)
     # Old archives omit the preamble, and start with an element of group 2 or 8.
@@ -105,17 +108,18 @@ def _is_dicom(path: Path) -> bool:
 
 def _images(paths: list[Path]) -> list[DicomFile]:
     files = []
-    for path in filter(_is_dicom, paths):
+    for path in filter(is_dicom, paths):
         try:
             header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-            is_image = bool(header.get("Rows") and header.get("Columns"))
+            file = DicomFile(path, header)
+            is_image = bool(header.get("Rows") and header.get("Columns") and file.frames)
             is_cut_short = not is_image and "Image Storage" in _storage_class(header)
         except Exception as error:  # pydicom raises a dozen kinds on a broken file
             raise damaged(path) from error
         if is_cut_short:
             raise damaged(path)
         if is_image:
-            files.append(DicomFile(path, header))
+            files.append(file)
     return files
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+CORONAL = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -1.0, 0.0)
+"""A picture that stands upright, with its rows running from head to feet."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from ildcad.errors import InputError
 
 AIR_HU = -1024
 """The floor of every scan. Padding outside the field of view is raised to it."""
+LUNG_WINDOW_HU = (-1350, 150)
 
 
 def to_int16(values: np.ndarray) -> np.ndarray:
@@ -15,6 +16,15 @@ def to_int16(values: np.ndarray) -> np.ndarray:
         whole = np.rint(np.fmax(part, AIR_HU)) if part.dtype.kind == "f" else part
         np.clip(whole, AIR_HU, 32767, out=target, casting="unsafe")
     return result
+
+
+def without_padding(values: np.ndarray, low_hu: int, high_hu: int) -> np.ndarray:
+    """Turn padding into air, in place. Tissue may share its value, so only the runs from each row's ends count."""
+    for section in values.reshape(-1, *values.shape[-2:]):
+        is_padding = (section >= low_hu) & (section <= high_hu)
+        for way in (1, -1):
+            section[:, ::way][np.logical_and.accumulate(is_padding[:, ::way], axis=1)] = AIR_HU
+    return values
 
 
 def refuse_unless_hounsfield(values: np.ndarray, name: str) -> None:

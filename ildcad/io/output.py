@@ -37,11 +37,14 @@ def result_folder(folder: Path) -> Iterator[Path]:
         if is_new and not folder.exists():
             scratch.rename(folder)
             return
-        for file in sorted(scratch.rglob("*"), key=lambda file: file.name == "result.json"):
+        for file in sorted(scratch.rglob("*"), key=lambda file: (file.name == "result.json", file)):
+            target = folder / file.relative_to(scratch)
             if file.is_file():
-                target = folder / file.relative_to(scratch)
-                target.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(target)
+                continue
+            if target.is_symlink():  # in a folder from elsewhere, it could lead anywhere
+                target.unlink()
+            target.mkdir(exist_ok=True)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps, ImageSequence
 
 from ildcad.errors import InputError
 from ildcad.io.identity import Identity
-from ildcad.io.images import damaged, refuse_oversize
+from ildcad.io.images import damaged, itk_header, read_itk, refuse_oversize
 from ildcad.io.pose import Pose
 
 MAX_PIXELS = 100_000_000
 PICTURE_FORMATS = ("PNG", "JPEG", "TIFF")
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+PHOTOMETRIC_TAG = 262
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit here
@@ -97,10 +97,11 @@ def read_picture(path: Path, palette_as_labels: bool = False) -> Plane:
     """A PNG, JPEG or TIFF file as a viewer shows it. Its dpi describes a printer, not the patient, and is ignored."""
     try:
         with Image.open(path, formats=PICTURE_FORMATS) as picture:
-            refuse_oversize(path, picture.size, MAX_PIXELS)
-            ImageOps.exif_transpose(picture, in_place=True)
-            is_plain = picture.mode[0] in "1LIFR" or (picture.mode == "P" and palette_as_labels)
-            pixels = np.asarray(picture if is_plain else picture.convert("RGBA"))
+            refuse_oversize(path, size := picture.size, MAX_PIXELS)
+            if picture.format == "TIFF" and sum(page.size == size for page in ImageSequence.Iterator(picture)) > 1:
+                raise InputError(f"{path.name} is a stack of pictures. Give a single frontal chest radiograph.")
+            picture.seek(0)
+            pixels = _decoded(picture, path, palette_as_labels)
     except Image.DecompressionBombError as error:
         raise InputError(f"{path.name} claims more than the limit of {MAX_PIXELS:,} pixels. Downsample it.") from error
     except InputError:
@@ -110,13 +111,21 @@ def read_picture(path: Path, palette_as_labels: bool = False) -> Plane:
     return Plane(grey(np.atleast_3d(pixels)), grid_in_itk(path, pixels.shape[:2]))
 
 
+def _decoded(picture: ImageFile.ImageFile, path: Path, palette_as_labels: bool) -> np.ndarray:
+    """Pillow keeps only the high byte of 16-bit colour, and inverts a white-is-zero TIFF only up to 8 bits."""
+    if picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile):
+        return sitk.GetArrayFromImage(read_itk(path, MAX_PIXELS))
+    is_negative = picture.mode[0] in "IF" and picture.getexif().get(PHOTOMETRIC_TAG) == 0
+    ImageOps.exif_transpose(picture, in_place=True)
+    is_plain = picture.mode[0] in "1LIFR" or (picture.mode == "P" and palette_as_labels)
+    pixels = np.asarray(picture if is_plain else picture.convert("RGBA"))
+    return pixels.max() - pixels if is_negative else pixels
+
+
 def grid_in_itk(path: Path, shape: tuple[int, ...]) -> PlaneGrid:
     """Where ITK, and so Slicer, puts a file's pixels, so that results lie on them there."""
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
     try:
-        reader.ReadImageInformation()
-    except RuntimeError:
+        grid = PlaneGrid.of(itk_header(path))
+    except InputError:
         return PlaneGrid(shape[::-1])
-    grid = PlaneGrid.of(reader)
     return grid if grid.shape == shape and min(grid.spacing) > 0 else PlaneGrid(shape[::-1])

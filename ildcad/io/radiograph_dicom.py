@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from pydicom import Dataset
 from pydicom import pixels as dicom_pixels
-from pydicom.dataset import Dataset
 
 from ildcad.errors import InputError
 from ildcad.io.dicom import DicomFile, dicom_files, stored_pixels
@@ -15,6 +15,8 @@ from ildcad.io.pose import Pose
 
 OTHER_MODALITIES = {"CT", "MR", "US", "PT", "NM", "MG", "SEG", "RTDOSE"}
 LATERAL_VIEWS = {"LL", "RL", "LAT", "LATERAL"}
+LATERAL_CODES = {"399067008", "399173006", "399198007", "R-102CD", "R-10236", "R-10232"}
+"""Lateral, left lateral and right lateral, in SNOMED's present and former codes (PS3.16 CID 4010)."""
 PATIENT_AXES = {"L": (1, 0, 0), "R": (-1, 0, 0), "H": (0, 0, 1), "F": (0, 0, -1)}
 
 
@@ -42,21 +44,34 @@ def _view(header: Dataset) -> str:
     return str(header.get("ViewPosition") or "").strip().upper()
 
 
+def _is_lateral(header: Dataset) -> bool:
+    """DX may code its view instead of naming it. Rows that run forwards or backwards tell too (PS3.3 C.7.6.1.1.1)."""
+    codes = {item.get("CodeValue") for item in header.get("ViewCodeSequence") or ()}
+    return _view(header) in LATERAL_VIEWS or bool(codes & LATERAL_CODES) or bool({"A", "P"} & set(_directions(header)))
+
+
+def _is_radiograph(header: Dataset) -> bool:
+    return str(header.get("Modality")) not in OTHER_MODALITIES
+
+
+def frontal_views(files: list[DicomFile]) -> list[DicomFile]:
+    """Of one study. Raw images count only where there is no processed one."""
+    frontal = [file for file in files if _is_radiograph(file.header) and not _is_lateral(file.header)]
+    return [file for file in frontal if file.header.get("PresentationIntentType") != "FOR PROCESSING"] or frontal
+
+
 def frontal_file(files: list[DicomFile], path: Path) -> DicomFile:
     if not files:
         raise InputError(
             f"{path.name} holds no image that can be read. Give DICOM, NRRD, NIfTI, MetaImage, PNG, JPEG or TIFF; "
             "name several pictures one by one."
         )
-    radiographs = [file for file in files if str(file.header.get("Modality")) not in OTHER_MODALITIES]
-    if not radiographs:
+    if not any(_is_radiograph(file.header) for file in files):
         raise InputError(
             f"{path.name} is {files[0].header.Modality}, not a radiograph. Give a frontal chest radiograph."
         )
-    frontal = [file for file in radiographs if _view(file.header) not in LATERAL_VIEWS]
-    if not frontal:
+    if not (frontal := frontal_views(files)):
         raise InputError(f"{path.name} is a lateral view. Give the frontal (PA or AP) view.")
-    frontal = [file for file in frontal if file.header.get("PresentationIntentType") != "FOR PROCESSING"] or frontal
     if len(frontal) > 1:
         raise InputError(f"{path.name} holds {len(frontal)} radiographs. Name the files one by one.")
     return frontal[0]
@@ -98,8 +113,13 @@ def _spacing(header: Dataset) -> tuple[float, float] | None:
     return None
 
 
+def _directions(header: Dataset) -> list[str]:
+    """The main direction along a row and down a column, or empty strings."""
+    return [*(str(letters)[:1] for letters in header.get("PatientOrientation") or ()), "", ""][:2]
+
+
 def _pose(header: Dataset) -> Pose:
-    across, down, *_ = [str(letters)[:1] for letters in header.get("PatientOrientation") or ()] + ["", ""]
+    across, down = _directions(header)
     if {across, down} & {"L", "R"} and {across, down} & {"H", "F"}:
         return Pose.upright(PATIENT_AXES[across], PATIENT_AXES[down])
     return Pose()

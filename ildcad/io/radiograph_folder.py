@@ -2,15 +2,13 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from pydicom.dataset import Dataset
-
 from ildcad.errors import InputError
-from ildcad.io.dicom import dicom_files
-from ildcad.io.images import is_itk_file
-from ildcad.io.planes import PICTURE_SUFFIXES
-from ildcad.io.radiograph_dicom import LATERAL_VIEWS, OTHER_MODALITIES
+from ildcad.io.dicom import DicomFile, dicom_files
+from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file
+from ildcad.io.radiograph_dicom import frontal_views
 
 
 def radiographs_in(folder: Path, out: Path) -> list[Path]:
@@ -19,7 +17,7 @@ def radiographs_in(folder: Path, out: Path) -> list[Path]:
     A folder that holds one DICOM examination is itself the one input.
     """
     pictures, unreadable = [], []
-    studies: dict[tuple[Path, str], list[tuple[Path, Dataset]]] = defaultdict(list)
+    studies: dict[tuple[Path, str], list[DicomFile]] = defaultdict(list)
     for file in _files(folder, out.resolve()):
         if is_itk_file(file) or file.suffix.lower() in (*PICTURE_SUFFIXES, ".zip"):
             pictures.append(file)
@@ -27,7 +25,7 @@ def radiographs_in(folder: Path, out: Path) -> list[Path]:
         try:
             with dicom_files(file) as images:
                 for image in images:
-                    studies[file.parent, str(image.header.get("StudyInstanceUID"))].append((file, image.header))
+                    studies[file.parent, str(image.header.get("StudyInstanceUID"))].append(replace(image, path=file))
         except (InputError, OSError):
             unreadable.append(file)
     if (folder / "DICOMDIR").exists():  # the pictures on such a disc belong to its viewer
@@ -51,13 +49,6 @@ def _files(folder: Path, out: Path) -> list[Path]:
     return [file for file in files if not file.is_fifo()]
 
 
-def _best_of(study: list[tuple[Path, Dataset]]) -> list[Path]:
+def _best_of(study: list[DicomFile]) -> list[Path]:
     """The frontal views; or else one file, whose refusal will say why the study has no result."""
-    frontal = [
-        (file, header.get("PresentationIntentType") == "FOR PROCESSING")
-        for file, header in study
-        if str(header.get("Modality")) not in OTHER_MODALITIES
-        and str(header.get("ViewPosition") or "").strip().upper() not in LATERAL_VIEWS
-    ]
-    processed = [file for file, is_raw in frontal if not is_raw]
-    return processed or [file for file, _ in frontal] or [min(file for file, _ in study)]
+    return [file.path for file in frontal_views(study)] or [min(file.path for file in study)]

@@ -9,8 +9,8 @@ import SimpleITK as sitk
 from ildcad.errors import InputError
 from ildcad.io.arrays import array_view
 from ildcad.io.identity import Identity
-from ildcad.io.images import is_itk_file, read_itk, require_existing
-from ildcad.io.planes import MAX_PIXELS, PICTURE_SUFFIXES, Plane, PlaneGrid, plane_of_image, read_picture
+from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file, read_itk, require_existing
+from ildcad.io.planes import MAX_PIXELS, Plane, PlaneGrid, plane_of_image, read_picture
 from ildcad.io.pose import Pose
 
 MIN_SIDE = 96

@@ -1,1 +1,1 @@
-"""Classifiers whose fitted state is plain arrays."""
+"""Classifiers and networks whose fitted state is plain arrays."""

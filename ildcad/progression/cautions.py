@@ -3,6 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
+from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.filters import blur
 from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
@@ -14,7 +15,7 @@ LARGE_VOLUME_RATIO, EXPIRATORY_VOLUME_RATIO = 0.87, 0.7
 EXPIRATORY_QUARTILE_HU = -800  # at full inspiration, well over a quarter of even a diseased lung is darker
 LEFT_OUT_SHARE = 0.01
 ENHANCEMENT_HU = 60
-FLUID_HU, BONE_HU, EFFUSION_MM = (-25, 45), 170, 14
+FLUID_HU, EFFUSION_MM = (-25, 45), 14
 
 
 def volume_cautions(measured: tuple[Densitometry, Densitometry]) -> list[str]:

@@ -49,14 +49,9 @@ class ProgressionModel:
             probabilities = self.strategies.three_way.posteriors(features.difference[None])[0]
             return Call.of(int(probabilities.argmax()) - 1, probabilities)
         distances = texture_dissimilarities(features, self.strategies.ranges, self.settings.dissimilarity)
-        stable, changed = self.strategies.changed.posteriors(distances[None])[0]
-        better, worse = self.strategies.direction.posteriors(features.difference[None])[0]
-        label = 0 if stable >= changed else 1 if worse > better else -1
-        return Call.of(label, (changed * better, stable, changed * worse))
-
-    def probabilities(self, features: SectionFeatures, strategy: str) -> np.ndarray:
-        """Of regression, stable and progression. Strategy II decides in two steps, so ``call`` has its verdict."""
-        return np.array(self.call(features, strategy).probabilities)
+        [change] = self.strategies.changed.posteriors(distances[None])
+        [direction] = self.strategies.direction.posteriors(features.difference[None])
+        return Call.in_two_steps(change, direction)
 
 
 def save_model(model: ProgressionModel, path: Path) -> None:

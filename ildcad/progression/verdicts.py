@@ -32,6 +32,13 @@ class Call:
     def of(cls, label: int, probabilities: Sequence[float] | np.ndarray) -> "Call":
         return cls(CLASSES[label + 1], tuple(map(float, probabilities)))
 
+    @classmethod
+    def in_two_steps(cls, change: np.ndarray, direction: np.ndarray) -> "Call":
+        """From the probabilities of stable and changed, and then of better and worse (2010, section III.F)."""
+        (stable, changed), (better, worse) = change, direction
+        label = 0 if stable >= changed else 1 if worse > better else -1
+        return cls.of(label, (changed * better, stable, changed * worse))
+
     @property
     def label(self) -> int:
         """-1 for regression, 1 for progression, else 0."""

@@ -7,8 +7,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.io.models import SHIPPED, read_model
+from ildcad.learning.network import Network
 from ildcad.radiograph.framing import Box, equalised, resized
-from ildcad.radiograph.network import Network
 
 RIGHT, LEFT = 1, 2
 SIZE = 256

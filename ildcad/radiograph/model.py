@@ -11,7 +11,7 @@ from ildcad.errors import InputError
 from ildcad.io.images import require_existing
 from ildcad.io.models import SHIPPED, ModelFile, prefixed, read_model, unprefixed, write_model
 from ildcad.learning.classifiers import Classifier
-from ildcad.radiograph.network import Network
+from ildcad.learning.network import Network
 from ildcad.radiograph.network_features import NetworkFeatures
 from ildcad.radiograph.samples import Features, Samples
 

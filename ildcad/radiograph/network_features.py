@@ -6,9 +6,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.errors import InputError
+from ildcad.learning.network import Network
 from ildcad.radiograph.chest import SIDES, Chest
 from ildcad.radiograph.framing import Box, equalised, resized
-from ildcad.radiograph.network import Network
 from ildcad.radiograph.samples import Samples
 
 SIZE = 448

@@ -11,11 +11,9 @@ from ildcad.learning.fitting import ClassifierSettings, fit_classifier
 from ildcad.radiograph.chest import Chest
 from ildcad.radiograph.model import Model, Scoring, load_model
 from ildcad.radiograph.samples import Features, Samples
+from ildcad.radiograph.subtlety import OBVIOUS, UNGRADED
 from ildcad.radiograph.texture_features import TextureFeatures
 from ildcad.texture.mirroring import nearest_inside
-
-NORMAL, OBVIOUS, UNGRADED = 0, 1, 5
-SUBTLETIES = {1: "obvious", 2: "relatively obvious", 3: "subtle", 4: "very subtle", 5: "ungraded"}
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ildcad.radiograph.chest import SIDES
+from ildcad.radiograph.subtlety import SUBTLETIES, UNGRADED
 from ildcad.reference.fit import PRESETS
-from ildcad.reference.landmarks import SIDES, Landmark
+from ildcad.reference.landmarks import Landmark
 from ildcad.reference.polygons import Rings, Vertices, checked_outline
 
-UNGRADED = 5
-GRADES = {1: "obvious", 2: "relatively obvious", 3: "subtle", 4: "very subtle", UNGRADED: "ungraded"}
-GRADE_COLOURS = {1: "#009e73", 2: "#57b5e8", 3: "#f0e342", 4: "#e69e00", UNGRADED: "#4de666"}
 ORIGINS = ("drawn", "proposed", "proposed and edited")
 SLICE_STEP_MM = 10.0  # 2007 paper, section II.C
 
@@ -40,7 +39,7 @@ class Region:
     vertices: Vertices
     """(across, down) millimetres."""
     value: int
-    """In a correction, 1 to add the area and 0 to remove it. Otherwise a key of ``GRADES``."""
+    """In a correction, 1 to add the area and 0 to remove it. Otherwise a key of ``SUBTLETIES``."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,8 @@ class Annotation:
             PurePath(stored["lesion_mask"]).name,
             tuple(_among(side, SIDES.values()) for side in stored["whole_lungs"]),
             regions("corrections", (0, 1)),
-            regions("grades", GRADES),
-            _among(stored["base_grade"], GRADES),
+            regions("grades", SUBTLETIES),
+            _among(stored["base_grade"], SUBTLETIES),
             _among(stored["is_normal"], (False, True)),
             _among(stored["is_finished"], (False, True)),
         )

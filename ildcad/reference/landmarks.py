@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ildcad.errors import InputError
+from ildcad.radiograph.chest import SIDES
 from ildcad.reference.alignment import Alignment, flat
 from ildcad.reference.silhouette import Silhouette
 from ildcad.separable import smoothed
@@ -13,7 +14,6 @@ from ildcad.separable import smoothed
 MIN_LANDMARKS, MAX_LANDMARKS = 3, 60
 MIN_APART_MM = 2.0
 MIN_WIDTH_MM = 5.0
-SIDES = {1: "right", 2: "left"}
 HINTS = {
     "apex": "the highest point of the lung, under the first ribs",
     "chest wall": "the inner edge of a rib, half-way down the lung",

@@ -8,8 +8,9 @@ import SimpleITK as sitk
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.reference.annotation import GRADES, Annotation, Region
-from ildcad.reference.landmarks import SIDES
+from ildcad.radiograph.chest import SIDES
+from ildcad.radiograph.subtlety import SUBTLETIES
+from ildcad.reference.annotation import Annotation, Region
 from ildcad.reference.polygons import Rings, filled, traced
 from ildcad.reference.warp import Warp
 
@@ -20,7 +21,7 @@ PLANE_STEP_MM = 1.5
 @dataclass(frozen=True)
 class Standard:
     grades: np.ndarray
-    """uint8 for each pixel of the upright radiograph: 0 normal or outside the lung fields, else a key of ``GRADES``."""
+    """uint8, on the upright radiograph: 0 normal or outside the lung fields, else a key of ``SUBTLETIES``."""
     transferred: np.ndarray
     """The union of all that was transferred, before clipping and corrections."""
     hidden_share: float
@@ -29,7 +30,9 @@ class Standard:
 
     @cached_property
     def areas_cm2(self) -> dict[str, float]:
-        return {name: int(np.count_nonzero(self.grades == grade)) * self.pixel_cm2 for grade, name in GRADES.items()}
+        return {
+            name: int(np.count_nonzero(self.grades == grade)) * self.pixel_cm2 for grade, name in SUBTLETIES.items()
+        }
 
     def change_from(self, earlier: "Standard") -> str:
         """What a new warp did to the abnormal area, or nothing if that is too little to matter."""

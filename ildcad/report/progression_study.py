@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from ildcad.evaluation.agreement import MISSING
 from ildcad.evaluation.progression_study import NAMES, ProgressionStudy
+from ildcad.io.hounsfield import LUNG_WINDOW_HU
 from ildcad.io.tables import write_table
 from ildcad.progression.verdicts import CLASSES, GRADES
 from ildcad.report.agreement import add_agreement, measures
@@ -17,7 +18,6 @@ from ildcad.report.study_plots import draw_calibration
 from ildcad.report.study_report import StudyReport
 
 GALLERY = 8
-LUNG_WINDOW_HU = (-1350, 150)
 
 
 def write_progression_study(study: ProgressionStudy, result: Mapping[str, Any], folder: Path) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from ildcad.io.hounsfield import LUNG_WINDOW_HU
 from ildcad.progression.comparison import Comparison, Section
 from ildcad.progression.evidence import cell_means
 from ildcad.progression.verdicts import NOT_ASSESSABLE, STABLE_POINTS
@@ -13,7 +14,6 @@ from ildcad.progression.verdicts import NOT_ASSESSABLE, STABLE_POINTS
 WORSE, BETTER, INK, GREY = "#d6451b", "#1f78d1", "#1c2430", "#68717d"
 VERDICT_COLOURS = {"progression": WORSE, "regression": BETTER, "stable": INK, NOT_ASSESSABLE: GREY}
 DIVERGING = LinearSegmentedColormap.from_list("change", [BETTER, "white", WORSE])
-LUNG_WINDOW_HU = (-1200, 300)
 DIFFERENCE_HU = 400
 OPACITY = 0.6
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from ildcad.evaluation.radiograph_study import RadiographStudy
 from ildcad.radiograph.framing import Box
 from ildcad.radiograph.regions import REGIONS
-from ildcad.radiograph.training import SUBTLETIES
+from ildcad.radiograph.subtlety import SUBTLETIES
 from ildcad.report.overlay import THRESHOLD, colours
 
 OPACITY = 0.35

@@ -11,7 +11,7 @@ from ildcad.evaluation.radiograph_study import ALL, SCOPES, RadiographStudy
 from ildcad.evaluation.region_ratings import COLUMNS
 from ildcad.evaluation.region_reference import ABSENT
 from ildcad.io.tables import write_table
-from ildcad.radiograph.training import SUBTLETIES
+from ildcad.radiograph.subtlety import SUBTLETIES
 from ildcad.report.agreement import INTERVALS
 from ildcad.report.radiograph_errors import draw_error
 from ildcad.report.study_plots import draw_calibration, draw_roc

@@ -6,8 +6,9 @@ from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont
 from ildcad.io.arrays import array_view
 from ildcad.io.grid import Grid
 from ildcad.radiograph.framing import Box
+from ildcad.radiograph.subtlety import SUBTLETIES, SUBTLETY_COLOURS
 from ildcad.reference.alignment import flat
-from ildcad.reference.annotation import GRADE_COLOURS, GRADES, Annotation
+from ildcad.reference.annotation import Annotation
 from ildcad.reference.pair import Pair
 from ildcad.reference.polygons import Rings, filled
 from ildcad.reference.standard import Standard
@@ -22,8 +23,8 @@ def draw_reference(pair: Pair, annotation: Annotation, lesions: Rings | None, st
     page.paste(_projection(pair, annotation, lesions))
     page.paste(_radiograph(pair, annotation, standard), (SIDE + 8, 0))
     key = [
-        (GRADE_COLOURS[grade], f"{name.capitalize()}, {area:.0f} sq cm")
-        for grade, name in GRADES.items()
+        (SUBTLETY_COLOURS[grade], f"{name.capitalize()}, {area:.0f} sq cm")
+        for grade, name in SUBTLETIES.items()
         if (area := standard.areas_cm2[name])
     ]
     if standard.hidden_share:
@@ -84,7 +85,7 @@ def _projection(pair: Pair, annotation: Annotation, lesions: Rings | None) -> Im
         shadow |= filled(
             Rings(flat(rings.points) - first - panel.corner, rings.offsets), shadow.shape, np.full(2, panel.step_mm)
         )
-    panel.shade(shadow, GRADE_COLOURS[max(GRADES)], 0.18)
+    panel.shade(shadow, SUBTLETY_COLOURS[max(SUBTLETIES)], 0.18)
     return panel.labelled("CT projection", flat(np.array([mark.ct for mark in annotation.landmarks])) - first)
 
 
@@ -95,6 +96,6 @@ def _radiograph(pair: Pair, annotation: Annotation, standard: Standard) -> Image
     lungs, grades = panel.sampled(pair.chest.labels) > 0, panel.sampled(standard.grades)
     panel.shade(panel.sampled(standard.transferred) & ~lungs, HIDDEN_COLOUR, 0)
     panel.shade(lungs, "white", 0)
-    for grade, colour in GRADE_COLOURS.items():
+    for grade, colour in SUBTLETY_COLOURS.items():
         panel.shade(grades == grade, colour, 0.18)
     return panel.labelled("Radiograph", np.array([landmark.radiograph for landmark in annotation.landmarks]))

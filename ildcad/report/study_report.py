@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import ildcad
 from ildcad.io.tables import write_table
+from ildcad.report.numbers import with_interval
 from ildcad.report.page import LEADING, POINT_MM, TEXT_WIDTH_MM, Page
 
 SIZE = 7.5
@@ -41,10 +42,7 @@ class Measure:
     digits: int = 2
 
     def __str__(self) -> str:
-        if self.value is None:
-            return DASH
-        interval = " ({:.2f} to {:.2f})".format(*self.interval) if self.interval else ""
-        return f"{self.value:.{self.digits}f}{self.mark}{interval}"
+        return with_interval(self.value, self.interval, self.digits, self.mark)
 
 
 def _shown(cell: object) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ildcad.ct.lungs import Lungs, segment_lungs
 from ildcad.io.ct import read_ct
-from ildcad.io.images import write_image
+from ildcad.io.images import require_suffix, write_image
 from ildcad.io.output import refuse_existing
 from ildcad.progress import Progress, part, silent
 
@@ -21,6 +21,7 @@ def segment_ct_file(
     progress: Progress = silent,
 ) -> Lungs:
     """Write the mask, 1 right and 2 left, on the input's own grid. The result's cautions include the reader's."""
+    require_suffix(out)
     refuse_existing(out, overwrite)
     progress(0, "Reading the scan")
     scan = read_ct(path, series)

@@ -8,6 +8,7 @@ from typing import Any
 import ildcad
 from ildcad.cohort.cache import cache_folder
 from ildcad.cohort.runner import HERE, Workers, explaining_failures
+from ildcad.evaluation.folds import NOT_CROSS_VALIDATED
 from ildcad.evaluation.leave_one_out import System, chosen_systems, leave_one_patient_out
 from ildcad.evaluation.pair_manifest import read_pair_manifest
 from ildcad.evaluation.progression_study import ProgressionStudy, read_readers
@@ -59,7 +60,7 @@ def evaluate_progression(
     chosen = chosen_systems(tested.settings if tested else settings.training)
     if tested:
         calls = {system: [tested.call(each.features, system.strategy) for each in rated] for system in chosen}
-        cautions.append("A finished model was tested. The figures hold only if it was not trained on these patients.")
+        cautions.append(NOT_CROSS_VALIDATED)
     else:
         with explaining_failures(failures):
             calls = leave_one_patient_out(

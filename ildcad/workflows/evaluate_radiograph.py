@@ -10,6 +10,7 @@ from ildcad.cohort.cache import cache_folder
 from ildcad.cohort.runner import HERE, Workers, explaining_failures
 from ildcad.errors import InputError
 from ildcad.evaluation.cross_validation import Fitted, assign_folds, fit_folds, score_cases
+from ildcad.evaluation.folds import NOT_CROSS_VALIDATED
 from ildcad.evaluation.radiograph_cases import AnalysedCase, FeatureChoice, analyse_cases
 from ildcad.evaluation.radiograph_study import RadiographStudy
 from ildcad.evaluation.region_ratings import read_region_ratings
@@ -102,7 +103,7 @@ def _counts(cases: Sequence[AnalysedCase]) -> dict[str, int]:
 def _cautions(study: RadiographStudy, is_network: bool, is_tested: bool) -> list[str]:
     cautions = []
     if is_tested:
-        cautions.append("A finished model was tested. The figures hold only if it was not trained on these patients.")
+        cautions.append(NOT_CROSS_VALIDATED)
     if is_network:
         cautions.append(
             "The shipped network that gives the features has learnt from public NIH ChestX-ray14 images. "

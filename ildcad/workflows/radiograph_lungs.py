@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ildcad.errors import InputError
-from ildcad.io.images import ITK_SUFFIXES, is_itk_file, write_image
+from ildcad.io.images import require_suffix, write_image
 from ildcad.io.output import refuse_existing
 from ildcad.io.radiographs import read_radiograph
 from ildcad.radiograph.chest import Chest, find_chest
@@ -13,8 +12,7 @@ def segment_radiograph_file(
     image: Path, out: Path, spacing_mm: tuple[float, float] | None = None, overwrite: bool = False
 ) -> Chest:
     """Write the lung fields on the input's grid: 1 right, 2 left."""
-    if not is_itk_file(out) and out.suffix.lower() not in (".png", ".tif", ".tiff"):
-        raise InputError(f"{out.name} cannot hold a mask. End its name in {', '.join(ITK_SUFFIXES)}, .png or .tif.")
+    require_suffix(out, ".png", ".tif", ".tiff")
     refuse_existing(out, overwrite)
     chest = find_chest(read_radiograph(image, spacing_mm))
     write_image(chest.radiograph.on_input_grid(chest.lungs), out)

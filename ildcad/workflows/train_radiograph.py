@@ -18,7 +18,8 @@ from ildcad.io.output import refuse_existing
 from ildcad.io.radiograph_manifest import read_radiograph_manifest
 from ildcad.progress import Progress, part, silent
 from ildcad.radiograph.model import Model, save_model
-from ildcad.radiograph.training import UNGRADED, CaseSamples, TrainingSettings, fit_model
+from ildcad.radiograph.subtlety import UNGRADED
+from ildcad.radiograph.training import CaseSamples, TrainingSettings, fit_model
 
 SURELY_NORMAL, SURELY_ABNORMAL = 2, 4  # the readers' grades that label a region
 

@@ -1,12 +1,13 @@
 """Training, evaluating and analysing a cohort."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ildcad.report.numbers import with_interval
 from ildslicer.model_picker import ModelChoice
 from ildslicer.module import ModuleWidget
 from ildslicer.panel import Panel, show_text
@@ -92,7 +93,7 @@ class CohortPanel(Panel):
             text = _("The tables and plots are in {folder}.").format(folder=out)
             self._show(out / "report.pdf", _("Open the report"), findings, text)
             fill_table(
-                self.ui.findingsTable, [[name, *(_figure(*own) for own in rest)] for name, *rest in findings.rows]
+                self.ui.findingsTable, [[name, *(with_interval(*own) for own in rest)] for name, *rest in findings.rows]
             )
             self.ui.findingsTable.show()
 
@@ -126,9 +127,3 @@ class CohortPanel(Panel):
         else:
             ModelChoice(self.module.logic).model = str(self.output)
             self.jobs.say(_("The next analysis uses {name}.").format(name=self.output.name))
-
-
-def _figure(value: float | None, interval: Sequence[float] | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:.2f}" + (" ({:.2f} to {:.2f})".format(*interval) if interval else "")

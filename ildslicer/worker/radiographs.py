@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.io.planes import PICTURE_SUFFIXES, grid_in_itk
+from ildcad.io.images import PICTURE_SUFFIXES
+from ildcad.io.planes import grid_in_itk
 from ildcad.io.radiographs import Radiograph, radiograph_from_image, read_radiograph
 from ildslicer.worker.snapshot import Snapshot
 

@@ -9,13 +9,12 @@ import SimpleITK as sitk
 
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.io.hounsfield import AIR_HU
+from ildcad.io.hounsfield import AIR_HU, to_int16
 from ildslicer.worker.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from ildcad.io.ct import Scan
 
-GAP_STEPS = 1.75
 RESAMPLING_ERROR_HU = 5
 
 
@@ -23,15 +22,11 @@ def scan_from_scene(snapshot: Snapshot, name: str) -> "Scan":
     """Slicer stretches a series over its missing slices with a transform, so that is where they are looked for."""
     from ildcad.io.ct import scan_from_image
 
-    scan = scan_from_image(snapshot.in_world(), name, snapshot.dicom_file)
-    levels = np.sort(snapshot.slice_levels_mm)
-    if len(levels) < 3 or not snapshot.dicom_file:
-        return scan
-    steps = np.diff(levels)
-    gaps = np.flatnonzero(steps > GAP_STEPS * max(np.median(steps), scan.thickness_mm or 0))
-    missing_mm = tuple((float(levels[gap]), float(levels[gap + 1])) for gap in gaps)
-    cautions = (f"Slices are missing between z = {low:.1f} and {high:.1f} mm." for low, high in missing_mm)
-    return replace(scan, missing_mm=missing_mm, cautions=(*scan.cautions, *cautions))
+    voxels = snapshot.voxels
+    if voxels.array.min() < AIR_HU:  # Padding must not be interpolated into tissue.
+        snapshot = replace(snapshot, voxels=replace(voxels, array=to_int16(voxels.array)))
+    scan = scan_from_image(snapshot.in_world() if snapshot.warp else snapshot.stacked(), name, snapshot.dicom_file)
+    return scan.with_gaps(snapshot.stacking.gaps_mm()) if snapshot.stacking else scan
 
 
 def unchanged_series(scan: "Scan", snapshot: Snapshot) -> tuple[Path, str] | None:

@@ -13,22 +13,12 @@ import traceback
 from pathlib import Path
 from typing import Any, TextIO
 
-from ildcad.errors import InputError
+from ildcad.errors import InputError, in_plain_words
 from ildslicer.worker.transfer import read_value, write_value
 
 
 class Cancelled(BaseException):
     """Not an ``Exception``, so that code which carries on past a failed case still stops."""
-
-
-def _in_plain_words(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There was not enough memory. Close other programs or crop the images, and try again."
-    if isinstance(error, OSError):
-        return f"{error}. Check the path, its permissions and the free disk space."
-    return f"Something unexpected went wrong ({type(error).__name__}: {error}). Slicer's error log has the details."
 
 
 class Server:
@@ -72,7 +62,7 @@ class Server:
             return {"outcome": "cancelled"}
         except Exception as error:
             details = "" if isinstance(error, InputError) else traceback.format_exc()
-            return {"outcome": "failed", "message": _in_plain_words(error), "details": details}
+            return {"outcome": "failed", "message": in_plain_words(error), "details": details}
         return {"outcome": "done"}
 
 

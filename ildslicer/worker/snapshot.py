@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.io.grid import Grid
+from ildcad.io.stacking import Stacking
 
 
 @dataclass(frozen=True)
@@ -39,19 +40,27 @@ class Snapshot:
     """The file that it was read from, or one file of its DICOM series, for what only the header says."""
     warp: tuple[Grid, sitk.Image] | None = None
     """Under a non-linear transform: its grid in the world, and displacements from there to ``voxels``."""
-    slice_levels_mm: tuple[float, ...] = ()
-    """Under a non-linear transform: the z to which it takes the middle of each stored slice."""
+    stacking: Stacking | None = None
+    """In place of ``warp``, under a transform that only moves whole slices, as Slicer's for a tilted or uneven series.
+    Where slices repeat, that transform has no inverse."""
 
     @property
     def dicom_file(self) -> Path | None:
-        from pydicom.misc import is_dicom
+        from ildcad.io.dicom import is_dicom
 
         return self.source_file if self.source_file and is_dicom(self.source_file) else None
 
+    def stacked(self) -> sitk.Image:
+        """The image before any ``warp``. Its axes may be sheared."""
+        if not self.stacking:
+            return self.voxels.grid.image(self.voxels.array)
+        return self.stacking.grid.image(
+            self.stacking.evenly_spaced(self.voxels.array[self.stacking.kept], self.is_labels)
+        )
+
     def in_world(self) -> sitk.Image:
         """The image where the views show it, on axes at right angles."""
-        grid = self.voxels.grid
-        stored = grid.image(self.voxels.array)
+        grid = Grid.of(stored := self.stacked())
         axes = np.reshape(grid.direction, (3, 3))
         if self.warp:
             grid, transform = self.warp[0], sitk.DisplacementFieldTransform(sitk.Image(self.warp[1]))

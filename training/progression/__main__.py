@@ -6,7 +6,6 @@
 so that an interrupted run resumes: delete that folder to simulate them again.
 """
 
-import argparse
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +22,7 @@ from ildcad.progression.model import DEFAULT_MODEL, save_model
 from ildcad.progression.training import fit_model, fit_rule
 from ildcad.progression.verdicts import STABLE_POINTS
 from ildcad.simulation.patterns import Pattern
+from training.arguments import folders
 from training.cards import card
 from training.progression.cases import Case, simulate_cases
 from training.progression.networks import draw_examples, fit_networks
@@ -69,13 +69,10 @@ def stored(paths: list[Path]) -> Iterator[tuple[Case, Evidence]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    arguments = parser.parse_args()
-    scans = training_scans(arguments.data, arguments.work)
+    data, work = folders(__doc__)
+    scans = training_scans(data, work)
     sources = [prepare(patient, scan.image, segment_lungs(scan.image).labels) for patient, scan in scans]
-    parts = {part: simulate_all(sources, part, arguments.work / "progression-pairs") for part in PARTS}
+    parts = {part: simulate_all(sources, part, work / "progression-pairs") for part in PARTS}
     files, rng = parts["scored"], np.random.default_rng(0)
     everything = [path for part in parts.values() for paths in part.values() for path in paths]
     examples = [each for case in stored(everything) for each in draw_examples(*case, rng)]

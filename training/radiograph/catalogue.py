@@ -1,6 +1,5 @@
 """Every radiograph that a shipped model may learn from, with its labels."""
 
-import argparse
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,15 +46,6 @@ class Entry:
         for polygon in self.outline_polygons or ():
             ImageDraw.Draw(drawn).polygon([(x, y) for x, y in polygon], fill=1)
         return np.any([np.asarray(drawn), *(grey(mask) > 127 for mask in self.outline_masks)], axis=0)
-
-
-def folders(description: str) -> tuple[Path, Path]:
-    """A recipe's two arguments."""
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("work", type=Path, help="the folder that training.gather filled")
-    arguments = parser.parse_args()
-    return arguments.data, arguments.work
 
 
 def grey(path: Path) -> np.ndarray:

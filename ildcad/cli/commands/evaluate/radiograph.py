@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from ildcad.cli.cohorts import add_cache, add_seed, add_workers, whole_number, workers
-from ildcad.cli.findings import add_tested_model, interval, show_ending
+from ildcad.cli.findings import add_tested_model, show_ending
 from ildcad.cli.options import Commands, add_output
 from ildcad.cli.terminal import progress_bar
+from ildcad.report.numbers import with_interval
 
 CLASSIFIERS = ("lda", "qda", "knn", "svm")
 
@@ -62,6 +63,6 @@ def run(arguments: argparse.Namespace) -> int:
             levels |= {"pixels": result["pixels"][name]["all"], "images": result["images"][name]}
         print(
             f"  {name}: "
-            + ", ".join(f"{level} {interval(own['auc'], own['interval'])}" for level, own in levels.items())
+            + ", ".join(f"{level} {with_interval(own['auc'], own['interval'], 3)}" for level, own in levels.items())
         )
     return show_ending(result, arguments.out)

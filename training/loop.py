@@ -10,10 +10,12 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from ildcad.radiograph.network import Network
+from ildcad.learning.network import Network
 
 
-def optimise(network: nn.Module, batch_loss: Callable[[], Tensor], steps: int, rate: float, trunk_share: float) -> None:
+def optimise(
+    network: nn.Module, batch_loss: Callable[[], Tensor], steps: int, rate: float, trunk_share: float = 1
+) -> None:
     """AdamW over one cycle. The pretrained trunk learns at ``trunk_share`` of the rate."""
     trained = {name: value for name, value in network.named_parameters() if value.requires_grad}
     groups = [
@@ -41,10 +43,13 @@ def half_precision() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16)
 
 
-def exported(network: nn.Module, inputs: dict[str, Tensor]) -> Network:
+def exported(network: nn.Module, inputs: dict[str, Tensor], any_size: bool = False) -> Network:
     """The network as ONNX. Large weights are stored in half precision, and widened when the model is loaded."""
     buffer = io.BytesIO()
-    torch.onnx.export(network.eval(), tuple(inputs.values()), buffer, input_names=list(inputs), dynamo=False)
+    free = {name: list(range(2, value.ndim)) for name, value in inputs.items() if any_size}
+    torch.onnx.export(
+        network.eval(), tuple(inputs.values()), buffer, input_names=list(inputs), dynamic_axes=free, dynamo=False
+    )
     model = onnx.load_from_string(buffer.getvalue())
     for weights in model.graph.initializer:
         values, name = numpy_helper.to_array(weights), weights.name
