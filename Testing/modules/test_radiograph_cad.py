@@ -35,7 +35,7 @@ def cad(user):
 
 
 def finish(user, cad):
-    user.wait_until(lambda: not cad.jobs.is_busy)
+    user.run(cad)
     return cad.analysis.case
 
 
@@ -91,7 +91,7 @@ def test_sliders_and_the_key_redraw_without_a_job(user, cad, case, monkeypatch):
 
 def test_the_probability_under_the_cursor_is_shown(user, cad, case):
     user.view(VIEW).hover(point := case.boxes[2][:3])
-    expected = volumes.image_from_volume(case.probability).EvaluateAtPhysicalPoint(volumes.flipped(point).tolist())
+    expected = volumes.snapshot(case.probability).in_world().EvaluateAtPhysicalPoint(volumes.flipped(point).tolist())
     assert float(cad.results.ui.cursorLabel.text) == pytest.approx(expected, abs=0.03)
     user.view(VIEW).hover(np.add(case.boxes[0][:3], (0, 0, -60)))
     assert cad.results.ui.cursorLabel.text == "outside the lung fields"

@@ -33,10 +33,6 @@ def type_into(user, edit, text):
     user.settle()
 
 
-def finish(user, module):
-    user.wait_until(lambda: not module.jobs.is_busy)
-
-
 def start(user, module, folder, reader="Ann"):
     type_into(user, module.study.ui.folderEdit, folder)
     type_into(user, module.study.ui.readerEdit, reader)
@@ -66,7 +62,7 @@ def test_radiographs_are_graded_by_keyboard_and_resumed(user, radiographs, tmp_p
     user.click(cad.study.ui.secondReadBox)
     user.answers += [radiographs, tmp_path]
     user.click(cad.study.ui.createButton)
-    finish(user, cad)
+    user.run(cad)
     folder = tmp_path / "radiograph study"
     assert "3 cases" in cad.study.ui.statusLabel.text
     desk = start(user, cad, folder)
@@ -133,11 +129,11 @@ def test_the_reference_rater_has_the_whole_scans_at_hand(user, tmp_path):
     module = user.open_module("ILDProgression")
     user.answers += [volume_pair(tmp_path / "scans"), tmp_path]
     user.click(module.study.ui.createButton)
-    finish(user, module)
+    user.run(module)
     desk = start(user, module, tmp_path / "reference study")
     assert [shown(view).GetName() for view in PAIR_VIEWS] == ["Baseline", "Follow-up"]
     user.press("s")
-    finish(user, module)
+    user.run(module)
     assert (
         "registered" in shown(PAIR_VIEWS[1]).GetName() and shown(PAIR_VIEWS[0]).GetImageData().GetDimensions()[2] > 50
     )
@@ -185,13 +181,13 @@ def test_a_model_is_trained_used_and_tested_from_the_radiograph_module(user, rad
     user.click(panel.ui.manifestButton)
     for button in (panel.ui.trainButton, panel.ui.outputButton, panel.ui.testModelBox, panel.ui.evaluateButton):
         user.click(button)
-        finish(user, cad)
+        user.run(cad)
     assert cad.options.ui.modelBox.currentText == "site.npz"
     result = json.loads((tmp_path / "evaluation/result.json").read_text())
     assert result["settings"]["model"] == "site" and "not trained on these" in panel.ui.problemsLabel.text
     assert panel.ui.findingsTable.item(0, 1).text().startswith(f"{result['pixels']['lda']['all']['auc']:.2f}")
     user.click(panel.ui.analyzeAllButton)
-    finish(user, cad)
+    user.run(cad)
     assert panel.ui.findingsLabel.text == "Cases: 3 new." and len(read_csv(tmp_path / "all/summary.csv")) == 3
 
 
@@ -204,10 +200,10 @@ def test_the_progression_module_trains_in_two_processes_and_names_a_lost_pair(us
     user.enter_number(panel.ui.jobsBox, 2)
     user.answers += [tmp_path / "site.npz", tmp_path]
     user.click(panel.ui.trainButton)
-    finish(user, module)
+    user.run(module)
     assert "P99" in panel.ui.problemsLabel.text and "line 11" in panel.ui.problemsLabel.text
     user.enter_number(panel.ui.jobsBox, 1)
     for button in (panel.ui.outputButton, panel.ui.testModelBox, panel.ui.evaluateButton):
         user.click(button)
-        finish(user, module)
+        user.run(module)
     assert [panel.ui.findingsTable.item(0, column).text()[:10] for column in (0, 1)] == ["Strategy I", "1.00 (1.00"]

@@ -49,7 +49,7 @@ def test_a_volume_lies_where_slicer_itself_would_load_it(user, tmp_path):
     node.GetIJKToRASMatrix(loaded)
     volumes.volume_from_image(ramp(), "made").GetIJKToRASMatrix(made)
     np.testing.assert_allclose(slicer.util.arrayFromVTKMatrix(made), slicer.util.arrayFromVTKMatrix(loaded), atol=1e-9)
-    back = volumes.image_from_volume(node)
+    back = volumes.snapshot(node).in_world()
     assert back.IsSameImageGeometryAs(ramp())
     assert np.array_equal(sitk.GetArrayFromImage(back), sitk.GetArrayFromImage(ramp()))
     assert volumes.source_file(node) == tmp_path / "ramp.nrrd"
@@ -61,7 +61,7 @@ def test_parent_transforms_count(user, make):
     before = volumes.version(node)
     under(node, transform := make())
     assert volumes.version(node) != before
-    image = volumes.image_from_volume(node)
+    image = volumes.snapshot(node).in_world()
     axes = np.reshape(image.GetDirection(), (3, 3))
     np.testing.assert_allclose(axes.T @ axes, np.eye(3), atol=1e-6)
     for i, j, k in [(5, 6, 4), (30, 20, 15), (20, 30, 9)]:

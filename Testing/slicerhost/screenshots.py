@@ -36,7 +36,7 @@ def radiograph_cad(user: User) -> None:
     probability = module.analysis.case.probability
     values = slicer.util.arrayFromVolume(probability)
     peak = np.unravel_index(ndimage.uniform_filter(values, 15).argmax(), values.shape)
-    point = volumes.image_from_volume(probability).TransformIndexToPhysicalPoint([int(i) for i in peak[::-1]])
+    point = volumes.snapshot(probability).in_world().TransformIndexToPhysicalPoint([int(i) for i in peak[::-1]])
     user.view("ILDRadiograph").hover(volumes.flipped(point))
     shoot(user, "radiograph-map")
     user.click(module.results.ui.regionsBox)

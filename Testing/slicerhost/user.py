@@ -65,6 +65,12 @@ class User:
         QTest.mouseClick(widget, LEFT, PLAIN, QPoint(8, widget.height() // 2) if is_ticked else widget.rect().center())
         self.settle()
 
+    def run(self, module: Any, button: Any = None) -> None:
+        """Press a button, if one is given, and wait for the module's jobs."""
+        if button:
+            self.click(button)
+        self.wait_until(lambda: not module.jobs.is_busy)
+
     def click_cell(self, table: Any, row: int, column: int = 0) -> None:
         widget = self.reach(table)
         widget.scrollTo(index := widget.model().index(row, column))

@@ -6,9 +6,9 @@ from Testing.unit.dicom_checks import running_orthanc
 @pytest.fixture(scope="session")
 def patient():
     """A phantom with basal fibrosis: its CT, and a radiograph of 0.9 mm pixels."""
-    from ildcad.simulation.radiograph import phantom_patient
+    from Testing.inputs.radiographs import patient
 
-    return phantom_patient(voxel_mm=1.8)
+    return patient()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pydicom
 import SimpleITK as sitk
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
@@ -83,6 +84,21 @@ def save(folder, slices, prefix="IM"):
     for number, dataset in zip(np.random.default_rng(0).permutation(len(slices)), slices, strict=True):
         dataset.save_as(folder / f"{prefix}{number}", enforce_file_format=True)
     return folder
+
+
+def recompress(path, codec):
+    """pydicom has no encoder of its own for JPEG lossless or JPEG 2000, so ITK's pixel data is put into the file."""
+    dataset, scratch = pydicom.dcmread(path), path.with_name("encoded.dcm")
+    sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), scratch, True, compressor=codec)
+    encoded = pydicom.dcmread(scratch)
+    scratch.unlink()
+    assert encoded.file_meta.TransferSyntaxUID.is_compressed
+    dataset["PixelData"], dataset.file_meta.TransferSyntaxUID = (
+        encoded["PixelData"],
+        encoded.file_meta.TransferSyntaxUID,
+    )
+    dataset.save_as(path)
+    return path
 
 
 def assert_same(image, expected):

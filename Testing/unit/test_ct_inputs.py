@@ -1,15 +1,12 @@
-"""CT as users really save it gives the clean scan, or a message that names the cause."""
+"""Reading CT, voxel by voxel. ``test_inputs_by_command.py`` takes many more forms to the verdict."""
 
 import copy
 import shutil
-import zipfile
 
 import numpy as np
-import pydicom
 import pytest
 import SimpleITK as sitk
-from pydicom import uid
-from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.dataset import FileMetaDataset
 
 from ildcad.errors import InputError
 from ildcad.io import dicom
@@ -17,7 +14,8 @@ from ildcad.io.ct import is_ct, read_ct, scan_from_image
 from ildcad.io.ct_series import SeveralSeriesError
 from ildcad.io.grid import Grid
 from ildcad.io.identity import Identity, MismatchError, refuse_mismatched
-from Testing.unit.ct_files import array, assert_same, ct_slice, ct_slices, enhanced, phantom, save
+from Testing.inputs.scans import padded, tagged_padding, whole_study
+from Testing.unit.ct_files import array, assert_same, ct_slice, ct_slices, phantom, save
 
 
 @pytest.fixture(scope="module")
@@ -68,28 +66,6 @@ def test_a_ramp_keeps_its_place_in_any_oblique_grid(seed):
     assert Grid.of(scan.on_input_grid(scan.image)).matches(grid)
 
 
-@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
-def test_compressed_signed_slices_are_decoded(tmp_path, ct, syntax):
-    slices = ct_slices(ct)
-    for dataset, plane in zip(slices, array(ct), strict=True):
-        dataset.set_pixel_data(plane, "MONOCHROME2", 16)
-        dataset.RescaleIntercept = 0
-        dataset.compress(syntax)
-    assert_same(read_ct(save(tmp_path, slices)).image, ct)
-
-
-@pytest.mark.parametrize("codec", ["JPEG", "JPEG2000"])
-def test_jpeg_lossless_and_2000_are_decoded(tmp_path, ct, codec):
-    slices = ct_slices(ct)
-    for dataset in slices:
-        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), tmp_path / "a.dcm", True, compressor=codec)
-        encoded = pydicom.dcmread(tmp_path / "a.dcm")
-        assert encoded.file_meta.TransferSyntaxUID.is_compressed
-        dataset["PixelData"] = encoded["PixelData"]
-        dataset.file_meta.TransferSyntaxUID = encoded.file_meta.TransferSyntaxUID
-    assert_same(read_ct(save(tmp_path / "ct", slices)).image, ct)
-
-
 def test_slope_window_and_monochrome1_leave_hounsfield_units_alone(tmp_path, ct):
     slices = ct_slices(ct, RescaleSlope=0.5, WindowCenter=40, WindowWidth=400)
     for dataset in slices:
@@ -104,37 +80,6 @@ def test_files_without_a_preamble_are_read(tmp_path, ct):
     assert_same(read_ct(tmp_path).image, ct)
 
 
-def test_decimal_commas_in_tags_are_read(tmp_path, ct):
-    for file in save(tmp_path, ct_slices(ct)).iterdir():
-        assert b"4.5\\4.0" in file.read_bytes()
-        file.write_bytes(file.read_bytes().replace(b"4.5\\4.0", b"4,5\\4,0"))
-    assert_same(read_ct(tmp_path).image, ct)
-
-
-def test_enhanced_multiframe_is_the_volume(tmp_path, ct):
-    assert_same(read_ct(save(tmp_path, [enhanced(ct_slices(ct)[::-1])]) / "IM0").image, ct)
-
-
-def test_a_zip_and_a_dicomdir_are_the_volume(tmp_path, ct):
-    save(tmp_path / "disc/A/B", ct_slices(ct))
-    index = Dataset()
-    index.file_meta, index.SOPClassUID, index.SOPInstanceUID = FileMetaDataset(), uid.MediaStorageDirectoryStorage, "1"
-    index.save_as(tmp_path / "disc/DICOMDIR", implicit_vr=True, enforce_file_format=True)
-    (tmp_path / "disc/README.txt").write_text("viewer")
-    assert_same(read_ct(tmp_path / "disc/DICOMDIR").image, ct)
-    shutil.make_archive(tmp_path / "ct", "zip", tmp_path / "disc")
-    assert_same(read_ct(tmp_path / "ct.zip").image, ct)
-
-
-def test_a_zip_writes_nothing_outside_its_scratch_folder_and_leaves_nothing(tmp_path, ct):
-    first = next(save(tmp_path / "ct", ct_slices(ct)[:1]).iterdir())
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr(f"../../..{tmp_path}/escaped", first.read_bytes())
-    with dicom.dicom_files(tmp_path / "a.zip") as (file,):
-        assert file.path.exists() and not (tmp_path / "escaped").exists()
-    assert not file.path.parent.exists()
-
-
 @pytest.mark.parametrize(("limit", "cause"), [("MAX_FILES", "more than 10 files"), ("MAX_UNZIPPED_BYTES", "unpacks")])
 def test_a_zip_past_a_limit_is_refused(tmp_path, ct, monkeypatch, limit, cause):
     shutil.make_archive(tmp_path / "ct", "zip", save(tmp_path / "ct", ct_slices(ct)))
@@ -144,15 +89,9 @@ def test_a_zip_past_a_limit_is_refused(tmp_path, ct, monkeypatch, limit, cause):
 
 @pytest.mark.parametrize("padding_hu", [-2000, -2048, -3024, 0, 3071])
 def test_padding_becomes_air(tmp_path, ct, padding_hu):
-    y, x = np.ogrid[-1 : 1 : ct.GetHeight() * 1j, -1 : 1 : ct.GetWidth() * 1j]
-    outside, grid = np.hypot(x, y) > 1.15, Grid.of(ct)
-    padded, expected = (grid.image(np.where(outside, np.int16(hu), array(ct))) for hu in (padding_hu, -1024))
-    slices = ct_slices(padded)
-    for dataset in slices:
-        dataset.add_new("PixelPaddingValue", "US", (padding_hu + 1024) % 65536)
-    assert_same(read_ct(save(tmp_path, slices)).image, expected)
-    if padding_hu < 0:
-        assert_same(scan_from_image(padded).image, expected)
+    expected = padded(-1024)(ct)
+    assert_same(read_ct(series := tagged_padding(padding_hu)(tmp_path, ct)).image, expected)
+    assert_same(scan_from_image(padded(padding_hu)(ct), dicom_file=series / "IM0").image, expected)
 
 
 NOT_HOUNSFIELD = {
@@ -167,10 +106,6 @@ NOT_HOUNSFIELD = {
 @pytest.mark.parametrize("cause", NOT_HOUNSFIELD)
 def test_other_units_are_refused(tmp_path, ct, cause):
     refused(written(Grid.of(ct).image(NOT_HOUNSFIELD[cause](array(ct))), tmp_path / "ct.nii"), cause)
-
-
-def test_dicom_without_its_intercept_is_refused(tmp_path, ct):
-    refused(save(tmp_path, ct_slices(ct, RescaleIntercept=None)), "offset by 1024")
 
 
 def ball_slices(levels, tilt_degrees=0.0):
@@ -217,18 +152,7 @@ def test_spaced_hrct_is_refused(tmp_path, ct):
 
 @pytest.fixture
 def study(tmp_path, ct):
-    """An inspiratory series among everything else that an export holds."""
-    save(tmp_path, ct_slices(ct, SeriesDescription="Thorax"), "a")
-    save(tmp_path, ct_slices(ct + 20, SeriesNumber=3, SeriesDescription="HRCT EXP"), "b")
-    save(tmp_path, ct_slices(ct, SeriesNumber=1, ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])[:2], "c")
-    save(tmp_path, ct_slices(ct, SeriesNumber=501, ImagePositionPatient=None)[:1], "dose")
-    save(tmp_path, ct_slices(ct, SeriesNumber=9, Modality="RTDOSE")[:3], "rt")
-    save(tmp_path, ct_slices(sitk.DICOMOrient(ct, "LIP"), SeriesNumber=4), "coronal")
-    save(tmp_path, ball_slices(np.arange(-75, 76, 5)), "head")
-    report = Dataset()
-    report.file_meta, report.SOPClassUID, report.SOPInstanceUID = FileMetaDataset(), uid.RTStructureSetStorage, "1"
-    report.save_as(tmp_path / "structures", implicit_vr=True, enforce_file_format=True)
-    return tmp_path
+    return whole_study(tmp_path, ct)
 
 
 def test_the_inspiratory_chest_series_is_taken(study, ct):
@@ -275,13 +199,6 @@ def test_a_truncated_slice_is_refused(tmp_path, ct, kept_bytes):
     file = save(tmp_path, ct_slices(ct)) / "IM7"
     file.write_bytes(file.read_bytes()[:kept_bytes])
     refused(tmp_path, "IM7 is truncated")
-
-
-@pytest.mark.parametrize("name", ["ct.nrrd", "ct.nii", "ct.nii.gz", "ct.mha"])
-def test_a_truncated_volume_is_refused(tmp_path, ct, name):
-    file = written(ct, tmp_path / name)
-    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    refused(file, "truncated")
 
 
 def test_absurd_sizes_are_refused(tmp_path, ct):

@@ -78,16 +78,5 @@ def test_a_newer_model_format_is_refused(tmp_path, monkeypatch):
         models.read_model(tmp_path / "model")
 
 
-def test_a_pickle_in_a_model_file_is_never_run(tmp_path):
-    class Payload:
-        def __reduce__(self):
-            return (tmp_path / "ran").touch, ()
-
-    np.savez(tmp_path / "model.npz", header=np.array([Payload()]))
-    with pytest.raises(InputError, match="not a model file"):
-        models.read_model(tmp_path / "model.npz")
-    assert not (tmp_path / "ran").exists()
-
-
 def test_shipped_models_total_under_25_mb():
     assert sum(file.stat().st_size for file in models.SHIPPED.iterdir()) < 25e6

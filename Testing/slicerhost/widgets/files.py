@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import slicer
+import vtk
 from PySide6.QtCore import QObject
+from vtk.util.numpy_support import numpy_to_vtk
 
 from Testing.slicerhost.pythonqt.standin import StandIn
 
@@ -13,7 +16,6 @@ PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 def _read_with_simpleitk(files: list[Path], name: str, node_class: str) -> Any:
     """The wheel's ITK lacks these readers. As on the desktop, a 2D image becomes one axial slice."""
-    import numpy as np
     import SimpleITK as sitk
 
     image = sitk.ReadImage([str(file) for file in files] if len(files) > 1 else str(files[0]))
@@ -73,14 +75,36 @@ class ctkDICOMDatabase(StandIn, QObject):
         return self._files.get(uid, "")
 
     def load_series(self, files: list[Path], name: str) -> Any:
-        """What Slicer's DICOM browser leaves in the scene: a volume that names its instances."""
+        """What Slicer's DICOM browser leaves in the scene: a volume that names its instances, and has no file."""
         import pydicom
 
-        uids = [str(pydicom.dcmread(file, stop_before_pixels=True).SOPInstanceUID) for file in files]
+        headers = {file: pydicom.dcmread(file, stop_before_pixels=True) for file in files}
+        if len(files) > 1:
+            normal = np.cross(*np.reshape(headers[files[0]].ImageOrientationPatient, (2, 3)))
+            files = sorted(files, key=lambda file: normal @ headers[file].ImagePositionPatient)
+        uids = [str(headers[file].SOPInstanceUID) for file in files]
         self._files.update(zip(uids, map(str, files), strict=True))
         node = _read_with_simpleitk(files, name, "vtkMRMLScalarVolumeNode")
-        node.AddDefaultStorageNode()
-        node.GetStorageNode().SetFileName(str(files[0]))
         node.SetAttribute("DICOM.instanceUIDs", " ".join(uids))
         show(node)
+        if len(files) > 1:
+            _add_acquisition_transform(node, np.array([headers[file].ImagePositionPatient for file in files]))
         return node
+
+
+def _add_acquisition_transform(node: Any, positions: np.ndarray) -> None:
+    """ITK stacks slices squarely and evenly. Slicer then moves each to its true place with a grid transform."""
+    axes = vtk.vtkMatrix4x4()
+    node.GetIJKToRASDirectionMatrix(axes)
+    step = slicer.util.arrayFromVTKMatrix(axes)[:3, 2] * node.GetSpacing()[2]
+    moves = positions * (-1, -1, 1) - (node.GetOrigin() + np.outer(np.arange(len(positions)), step))
+    if np.abs(moves).max() <= 1e-3:
+        return
+    spacing = np.multiply(node.GetSpacing(), (*node.GetImageData().GetDimensions()[:2], 1))
+    grid = vtk.vtkImageData(dimensions=(2, 2, len(moves)), spacing=spacing.tolist(), origin=node.GetOrigin())
+    grid.GetPointData().SetScalars(numpy_to_vtk(moves.repeat(4, axis=0), deep=True))
+    parent = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLGridTransformNode")
+    parent.SetAndObserveTransformToParent(
+        slicer.vtkOrientedGridTransform(displacement_grid_data=grid, grid_direction_matrix=axes)
+    )
+    node.SetAndObserveTransformNodeID(parent.GetID())
