@@ -6,13 +6,15 @@ They need the data folder (``ILDCAD_DATA``), Debian's elastix, and a machine tha
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 
+from Testing.benchmarks.inputs import KEPT_INPUTS, input_folder
 from Testing.benchmarks.timing import DATA
 
-BENCHMARKS = ("radiograph", "serial_ct", "ct_accuracy", "transfer", "buttons", "cohorts")
+BENCHMARKS = ("radiograph", "serial_ct", "cohorts", "overhead", "commands", "buttons", "transfer", "ct_accuracy")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
@@ -24,7 +26,9 @@ if not DATA.is_dir():
 if "serial_ct" in names and not shutil.which("elastix"):
     parser.error("serial_ct needs elastix: sudo apt-get install elastix")
 statuses = []
-for name in names:
-    print(f"## {name}\n", flush=True)
-    statuses.append(subprocess.call([sys.executable, "-m", f"Testing.benchmarks.{name}"]))
+with input_folder() as inputs:
+    os.environ[KEPT_INPUTS] = str(inputs)
+    for name in names:
+        print(f"## {name}\n", flush=True)
+        statuses.append(subprocess.call([sys.executable, "-m", f"Testing.benchmarks.{name}"]))
 sys.exit(any(statuses))

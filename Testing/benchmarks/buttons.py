@@ -1,145 +1,190 @@
-"""What a click in the Slicer modules costs, beside the same library call in a warm process.
+"""Every button of the three modules, in the test host.
 
-    python -m Testing.benchmarks.buttons [--runs 3] [--small]
+    python -m Testing.benchmarks.buttons [MODULE...]
 
-A click is timed in the test host from the press until the result is in the scene and the panel, without the first
-repaint, which the host does in software. Its input is new each time, so the worker has nothing to reuse. The library
-call starts from uncompressed files, and ends with the images that the module shows. Both run on generated phantoms.
+Each module is gone through once in a new worker on the small inputs, and then on each size. A button that is never
+pressed fails the run.
 """
 
-import argparse
-import statistics
-import subprocess
+import re
+import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import SimpleITK as sitk
+import numpy as np
 
-from Testing.benchmarks.timing import print_table
+from Testing.benchmarks.inputs import SIZES, SMALL, Inputs, input_folder
+from Testing.benchmarks.presses import Press, timed_press
+from Testing.benchmarks.timing import Run, print_table
 from Testing.slicerhost import CHECKOUT, faults, module_folders
 from Testing.slicerhost.application import start
 from Testing.slicerhost.user import User
 
-STARTUP = """
-import sys, time
-from Testing.slicerhost import module_folders
-from Testing.slicerhost.application import start
-app = start([], main_window=False)
-before, began = set(sys.modules), time.perf_counter()
-for folder in module_folders():
-    app.moduleManager().load_folder(folder)
-new = {name.partition(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names)
-print(f"The modules add {1000 * (time.perf_counter() - began):.0f} ms to Slicer's start, and import:", *sorted(new))
-"""
+INSTANT_SECONDS = 0.15
+CT_VIEW, RADIOGRAPH_VIEW = "ILDAnnotateCT", "ILDAnnotateRadiograph"
 
 
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
+@dataclass
+class Round:
+    """One pass through a module."""
+
+    user: User
+    module: Any
+    given: Inputs
+    out: Path
+    presses: dict[tuple[str, str], tuple[str, Press]]
+    """By form and button: its label, and its slowest press."""
+
+    def press(self, panel: Any, *names: str, answers: tuple[object, ...] = ()) -> None:
+        self.user.answers += answers
+        for name in names:
+            button = getattr(panel.ui, f"{name}Button")
+            key, label = (panel.widget.objectName, f"{name}Button"), re.sub(r" \(.*|\.\.\.", "", button.text)
+            found = label, timed_press(self.user, self.module, button)
+            self.presses[key] = max(found, self.presses.get(key, found), key=lambda each: each[1].seconds)
+
+    def choose(self, selector: Any, path: Path) -> None:
+        files = list(path.iterdir()) if path.is_dir() else [path]
+        self.user.choose(selector, self.user.app.dicomDatabase().load_series(files, path.stem))
+
+    def draw(self, view: str, corners: np.ndarray) -> None:
+        """Corners are RAS (right, superior)."""
+        shown = self.user.view(view)
+        points = np.insert(corners * 1.0, 1, shown.node.GetSliceToRAS().GetElement(1, 3), axis=1).tolist()
+        for point in points:
+            shown.click(point)
+        shown.right_click(points[-1])
 
 
-def resized(image: sitk.Image, size: tuple[int, ...]) -> sitk.Image:
-    spacing = [
-        step * (old - 1) / (new - 1) for step, old, new in zip(image.GetSpacing(), image.GetSize(), size, strict=True)
-    ]
-    return sitk.Resample(
-        image, size, outputOrigin=image.GetOrigin(), outputSpacing=spacing, useNearestNeighborExtrapolator=True
-    )
+def radiograph_cad(go: Round) -> None:
+    module = go.module
+    go.press(module.inputs, "example")
+    go.choose(module.inputs.ui.radiographSelector, go.given.chest)
+    go.press(module.inputs, "analyze")
+    go.press(module.results, "export", answers=(go.out,))
+    go.press(module.options, "correct", "correct", "card", "card")
+    go.user.click(module.study.ui.secondReadBox)
+    studies(go, go.given.radiographs)
 
 
-def race(
-    user: User, library: Callable[[], object], module: Any, button: Any, nodes: list[Any], runs: int
-) -> list[float]:
-    longest_pause = 0.0
+def progression(go: Round) -> None:
+    module = go.module
+    go.press(module.inputs, "example")
+    for selector, scan in zip(("baselineSelector", "followupSelector"), go.given.scans, strict=True):
+        go.choose(getattr(module.inputs.ui, selector), scan)
+    go.press(module.inputs, "swap", "swap", "compare")
+    go.press(module.viewing, "checker", "flicker", "flicker")
+    go.press(module.verdicts, "move", "reset")
+    go.press(module.verdicts, "export", answers=(go.out,))
+    go.press(module.options, "baselineCorrect", "followupCorrect", "card", "card")
+    studies(go, go.given.sections)
 
-    def click() -> None:
-        nonlocal longest_pause
-        longest_pause = seconds(button.click)
-        while module.jobs.is_busy:
-            time.sleep(0.002)
-            longest_pause = max(longest_pause, seconds(user.app.processEvents))
-        user.app.processEvents()
 
-    calls, clicks = [], []
-    for _ in range(runs + 1):
-        for node in nodes:
-            node.GetImageData().Modified()
+def studies(go: Round, manifest: Path) -> None:
+    """The cohort's features are computed for the first button that needs them, and cached for the rest."""
+    cohort, study = go.module.cohort, go.module.study
+    go.press(cohort, "manifest", "ratings", answers=(manifest, ""))
+    go.press(cohort, "train", "output", answers=(go.out / "site.npz",))
+    go.press(cohort, "evaluate", "analyzeAll", answers=(go.out, go.out / "all"))
+    go.press(study, "create", answers=(manifest, go.out))
+    go.press(study, "folder", answers=(next(go.out.glob("* study")),))
+    study.ui.readerEdit.text = "Reader"
+    go.press(study, "start")
+    reading = study.desk.reading
+    while reading.item:
+        for question in reading.unanswered:
+            reading.answer(question, reading.study.design.choices[0])
+        go.module.refresh()
+        go.press(study.desk, "next")
+    go.press(study.desk, "back", "next", *["secondRead"] * reading.study.has_second_read, "stop")
+
+
+def annotate(go: Round) -> None:
+    module, square = go.module, np.array([(0, 0), (40, 0), (40, 40), (0, 40)])
+    on_ct, on_film = square + np.array([70, -60]), square + np.array([-140, -240])
+    go.press(module.images, "example", "folder", answers=(go.out,))
+    go.choose(module.images.ui.ctSelector, go.given.scans[0])
+    go.choose(module.images.ui.radiographSelector, go.given.film)
+    go.press(module.images, "start")
+    go.user.click_cell(module.landmarks.ui.landmarkTable, 0)
+    go.press(module.landmarks, "delete", "add", "propose", "shape")
+    go.draw(CT_VIEW, on_ct)
+    go.press(module.landmarks, "clear")
+    go.press(module.steps, "outlines")
+    go.press(module.outlines, "propose", "accept", "done", "next", "back", "rejectAll")
+    go.press(module.steps, "undo")
+    go.press(module.outlines, "acceptAll", "draw")
+    go.draw(CT_VIEW, on_ct)
+    go.press(module.outlines, "delete")
+    import slicer
+
+    go.user.choose(module.outlines.ui.maskSelector, slicer.util.loadLabelVolume(str(go.given.lesions)))
+    go.user.run(module)
+    go.press(module.outlines, "removeMask")
+    go.press(module.steps, "undo", "redo", "landmarks", "union")
+    for name in ("add", "remove"):
+        go.press(module.union, name)
+        go.draw(RADIOGRAPH_VIEW, on_film)
+        go.press(module.union, "delete")
+    go.press(module.steps, "grades")
+    go.press(module.grades, "draw")
+    go.draw(RADIOGRAPH_VIEW, on_film)
+    go.press(module.grades, "delete", "rest", "finish")
+    go.press(module.steps, "images")
+    go.press(module.images, "manifest", answers=(go.out / "manifest.csv",))
+    (go.out / "film/case.json").write_text("{")
+    go.user.click_cell(module.images.ui.caseTable, 0)
+    go.user.run(module)
+    go.press(module.images, "repair")
+
+
+ROUNDS = {"ILDRadiographCAD": radiograph_cad, "ILDProgression": progression, "ILDAnnotate": annotate}
+
+
+def all_buttons() -> set[tuple[str, str]]:
+    forms = [path.read_text() for folder in (*ROUNDS, "ildslicer") for path in (CHECKOUT / folder).rglob("*.ui")]
+    return {
+        (re.findall(r'<widget class="\w+" name="(\w+)"', form)[0], name)
+        for form in forms
+        for name in re.findall(r'<widget class="Q(?:Push|Tool)Button" name="(\w+)"', form)
+    }
+
+
+def time_module(user: User, name: str, root: Path, scratch: Path) -> set[tuple[str, str]]:
+    from ildslicer.runner import runner
+
+    module, columns, labels = user.open_module(name), defaultdict(list), {}
+    runner().stop()
+    for size in (SMALL, *SIZES):
+        scratch.mkdir()
+        ROUNDS[name](go := Round(user, module, Inputs(root, size), scratch, {}))
+        for key, (labels[key], press) in go.presses.items():
+            columns[key].append(press)
+        user.app.mrmlScene().Clear(0)
         user.settle()
-        calls.append(seconds(library))
-        clicks.append(seconds(click))
-        assert not module.jobs.message.text, module.jobs.message.text
-    call, clicked = statistics.median(calls[1:]), statistics.median(clicks[1:])
-    return [call, clicked, clicked / call, longest_pause]
-
-
-def radiograph(user: User, folder: Path, side: int, runs: int) -> list[object]:
-    import slicer
-
-    from ildcad.io.radiographs import read_radiograph
-    from ildcad.radiograph.detection import detect
-    from ildcad.simulation.radiograph import phantom_patient
-
-    sitk.WriteImage(resized(phantom_patient(voxel_mm=1.9).radiograph, (side, side)), file := folder / "chest.nrrd")
-    module = user.open_module("ILDRadiographCAD")
-    node = slicer.util.loadVolume(str(file))
-    button = module.inputs.ui.analyzeButton
-    figures = race(user, lambda: detect(read_radiograph(file)), module, button, [node], runs)
-
-    def slide(value: float) -> None:
-        module.results.ui.thresholdSlider.value = value
-        user.app.processEvents()
-
-    steps = [seconds(partial(slide, step / 50)) for step in range(20)]
-    return [f"Analyze, {side} x {side}", *figures, f"threshold slider: {1000 * statistics.median(steps):.0f} ms"]
-
-
-def serial_ct(user: User, folder: Path, size: tuple[int, ...], runs: int) -> list[object]:
-    import slicer
-
-    from ildcad.io.ct import read_ct
-    from ildcad.simulation.pairs import phantom_pair
-    from ildcad.threads import map_threads
-    from ildcad.workflows.compare import compare_scans
-
-    pair, files = phantom_pair("progression"), [folder / "baseline.nrrd", folder / "followup.nrrd"]
-    for image, file in zip((pair.baseline, pair.followup), files, strict=True):
-        sitk.WriteImage(resized(image, size), file)
-    module = user.open_module("ILDProgression")
-    settings = module.comparing.settings
-    settings.baseline, settings.followup = nodes = [slicer.util.loadVolume(str(file)) for file in files]
-
-    def library() -> object:
-        baseline, followup = map_threads(read_ct, files)
-        comparison = compare_scans(baseline, followup)
-        return comparison.summary(), comparison.pair.registered(), comparison.change_map()
-
-    figures = race(user, library, module, module.inputs.ui.compareButton, nodes, runs)
-    moving = seconds(lambda: (module.verdicts.ui.moveButton.click(), module.wait()))
-    return [f"Compare, {' x '.join(map(str, size))}", *figures, f"moving a section: {1000 * moving:.0f} ms"]
+        shutil.rmtree(scratch)
+    slow = [key for key, presses in columns.items() if max(press.seconds for press in presses) > INSTANT_SECONDS]
+    others = list(zip(*(presses for key, presses in columns.items() if key not in slow), strict=True))
+    rows = [(labels[key], columns[key]) for key in slow]
+    rows.append((f"The slowest of {len(others[0])} others", [max(each, key=lambda p: p.seconds) for each in others]))
+    print_table(
+        [name, "New worker, small", *(size.name.capitalize() for size in SIZES), "Longest pause, usual"],
+        ([label, *(Run(p.seconds, p.peak_gb) for p in row), f"{row[2].pause_seconds:.2f} s"] for label, row in rows),
+    )
+    return set(columns)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=3, help="timed runs, after one that warms both sides")
-    parser.add_argument("--small", action="store_true", help="use smaller images than the papers'")
-    parser.add_argument("--only", choices=("analyze", "compare"))
-    arguments = parser.parse_args()
-    subprocess.run([sys.executable, "-c", STARTUP], cwd=CHECKOUT, check=True)
-    user, rows = User(start(module_folders())), []
+    user, names = User(start(module_folders())), sys.argv[1:] or ROUNDS
     faults.watch()
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.only != "compare":
-            rows.append(radiograph(user, Path(scratch), 1500 if arguments.small else 3000, arguments.runs))
-        if arguments.only != "analyze":
-            size = (320, 320, 200) if arguments.small else (512, 512, 450)
-            rows.append(serial_ct(user, Path(scratch), size, arguments.runs))
-    print_table(["button", "library (s)", "click (s)", "ratio (target 1.2)", "longest pause (s)", "afterwards"], rows)
+    with input_folder() as root, tempfile.TemporaryDirectory() as scratch:
+        pressed = set().union(*(time_module(user, name, root, Path(scratch, name)) for name in names))
+    if not sys.argv[1:] and (missed := all_buttons() - pressed):
+        sys.exit(f"Never pressed: {sorted(missed)}")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
 """Cohorts: throughput, scaling over workers, and cross-validation beside stock SciPy.
 
-    python -m Testing.benchmarks.cohorts [--parts throughput validation commands] [--small 50 --large 500 --cases 52]
+    python -m Testing.benchmarks.cohorts [--parts throughput validation] [--small 50 --large 500 --cases 52]
 
 The NIH images repeat to fill a cohort, and are enlarged to 0.143 mm pixels to stand in for full-size ones.
 """
 
 import argparse
-import csv
 import itertools
 import tempfile
 from collections.abc import Sequence
@@ -19,22 +18,15 @@ from PIL import Image
 from ildcad.cohort.pools import THREAD_LIMITS
 from ildcad.io.radiographs import read_radiograph
 from ildcad.io.tables import write_table
-from ildcad.progression.verdicts import CLASSES
 from ildcad.radiograph.chest import find_chest
 from ildcad.radiograph.texture_features import PAPER_PIXEL_MM
 from ildcad.threads import thread_count
+from Testing.benchmarks.inputs import NIH, nih_rows
 from Testing.benchmarks.scipy_peer import peer_features
-from Testing.benchmarks.timing import DATA, ILDCAD, Run, print_table, time_call, time_command
-from Testing.unit.study_cohorts import section_cohort
+from Testing.benchmarks.timing import ILDCAD, Run, print_table, time_call, time_command
 
-NIH = DATA / "radiographs/nih"
 ONE_THREAD = dict.fromkeys(THREAD_LIMITS, "1")
 OUTPUTS = itertools.count()
-
-
-def nih_rows() -> list[dict[str, str]]:
-    with (NIH / "manifest.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def ildcad(folder: Path, *arguments: object, **environment: str) -> Run:
@@ -126,34 +118,11 @@ def validation(folder: Path, count: int, timed: int) -> None:
     print("The target for the first row is a share of 0.33.\n")
 
 
-def commands(folder: Path, patients: int) -> None:
-    rows, random = [], np.random.default_rng(0)
-    for count in (20, 205, 2050):
-        cases = ([number, *random.choice(CLASSES, 5)] for number in range(count))
-        write_table(["case", "reference", *"ABCD"], cases, folder / "ratings.csv")
-        rows.append([f"`agreement`, {count} cases, four raters", ildcad(folder, "agreement", folder / "ratings.csv")])
-    for count in (2, 20):
-        rows.append(
-            [
-                f"`study radiograph`, {count} of 1024 px",
-                ildcad(folder, "study", "radiograph", repeated(folder, count, 20)),
-            ]
-        )
-    grades = itertools.islice(itertools.cycle(["moderate increase", "stable", "moderate decrease"]), patients)
-    manifest, jobs = section_cohort(folder / "sections", list(grades)), ("--jobs", thread_count())
-    for name, environment in (("first run ever", {"NUMBA_CACHE_DIR": str(folder / "numba")}), ("", {})):
-        run = ildcad(folder, "train", "progression", manifest, "--cache", folder / f"cache{name}", **environment)
-        rows.append([f"`train progression`, {patients} simulated section pairs{name and ', '}{name}", run])
-    run = ildcad(folder, "evaluate", "progression", manifest, "--cache", folder / "cache", *jobs)
-    rows.append(["`evaluate progression`, the same, 21 systems, features cached", run])
-    print_table(["whole command", "seconds", "peak GB a process"], ([name, *vars(run).values()] for name, run in rows))
-
-
 def main() -> None:
-    parts = ("throughput", "validation", "commands")
+    parts = ("throughput", "validation")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    for option, default in {"--small": 50, "--large": 500, "--cases": 52, "--peer-cases": 2, "--patients": 15}.items():
+    for option, default in {"--small": 50, "--large": 500, "--cases": 52, "--peer-cases": 2}.items():
         parser.add_argument(option, type=int, default=default)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -161,8 +130,6 @@ def main() -> None:
             throughput(Path(name), arguments.small, arguments.large)
         if "validation" in arguments.parts:
             validation(Path(name), arguments.cases, arguments.peer_cases)
-        if "commands" in arguments.parts:
-            commands(Path(name), arguments.patients)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python -m Testing.benchmarks.radiograph
 
-The image is a real 2000-pixel chest, enlarged and given 15 bits, or a phantom where the data folder is absent.
+The image is a real 2000-pixel chest, enlarged and given 15 bits.
 """
 
 import sys
@@ -10,30 +10,23 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
 
 from ildcad.io.radiographs import radiograph_from_image, read_radiograph
 from ildcad.radiograph.chest import find_chest
 from ildcad.radiograph.detection import detect
-from ildcad.radiograph.framing import resized
 from ildcad.radiograph.texture_features import PAPER_PIXEL_MM, TextureFeatures
-from ildcad.simulation.radiograph import phantom_patient
+from Testing.benchmarks.inputs import real_chest
 from Testing.benchmarks.scipy_peer import peer_features
-from Testing.benchmarks.timing import DATA, ILDCAD, print_table, time_call, time_command
+from Testing.benchmarks.timing import ILDCAD, print_table, time_call, time_command
 
-USUAL, SMALL, TENFOLD = 3000, 1024, 9500
+USUAL = 3000
 
 
 def write_chest(folder: Path, side: int) -> tuple[Path, Path]:
-    """A chest of ``side`` squared pixels that is as wide as the paper's detector, and its lung mask."""
-    real = DATA / "radiographs/full-resolution/images/hannover-c0f74558.jpg"
-    source = read_radiograph(real) if real.exists() else radiograph_from_image(phantom_patient().radiograph)
-    grey = resized(source.pixels / source.pixels.max(), (side, side))
-    image = sitk.GetImageFromArray(
-        (32000 * grey + np.random.default_rng(0).integers(128, size=grey.shape)).astype(np.uint16)
-    )
-    image.SetSpacing([PAPER_PIXEL_MM * USUAL / side] * 2)
+    """A chest of ``side`` squared pixels of the paper's size, and its lung mask."""
+    image = sitk.GetImageFromArray(real_chest(side))
+    image.SetSpacing([PAPER_PIXEL_MM] * 2)
     paths = folder / f"chest-{side}.nrrd", folder / f"lungs-{side}.nrrd"
     sitk.WriteImage(image, paths[0])
     sitk.WriteImage(find_chest(radiograph_from_image(image)).lungs, paths[1])
@@ -58,25 +51,11 @@ def beside_the_peer(folder: Path) -> Iterator[list[object]]:
         yield [f"`ildcad {name}`, whole command", run.seconds, whole_peer.seconds, ratio, run.peak_gb]
 
 
-def by_size(folder: Path) -> Iterator[list[object]]:
-    images = [write_chest(folder, side)[0] for side in (SMALL, USUAL, TENFOLD)]
-    commands = {"lungs": "mask.nrrd", "features": "features.npz", "detect": "out", "detect --preset paper": "out"}
-    for number, (name, out) in enumerate(commands.items()):
-        lines = [[*ILDCAD, *name.split(), image, "--out", folder / out, "--overwrite"] for image in images]
-        first = time_command(lines[1], 1, NUMBA_CACHE_DIR=str(folder / f"empty-cache-{number}"))
-        runs = [time_command(line, 1 if line is lines[-1] else 3) for line in lines]
-        yield [f"`ildcad {name}`", f"{first.seconds:.1f} s", *runs]
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             [f"{USUAL} x {USUAL} radiograph", "Seconds", "SciPy's features", "Faster", "Peak GB"],
             beside_the_peer(Path(scratch)),
-        )
-        print_table(
-            ["Command", f"First ever run, {USUAL} px", *(f"{side} px" for side in (SMALL, USUAL, TENFOLD))],
-            by_size(Path(scratch)),
         )
 
 

@@ -2,7 +2,7 @@
 
     python -m Testing.benchmarks.serial_ct
 
-The large pairs are a simulated phantom with spreading fibrosis, resampled and given noise.
+The large pair is a simulated phantom with spreading fibrosis, resampled and given noise.
 """
 
 import json
@@ -17,12 +17,12 @@ import SimpleITK as sitk
 
 from ildcad.io.ct import read_ct
 from ildcad.io.grid import Grid
-from ildcad.simulation.pairs import phantom_pair
 from ildcad.workflows.register import register_files
 from Testing.benchmarks.elastix import moved_points, run_elastix
+from Testing.benchmarks.inputs import ct_grid, noisy_scan
 from Testing.benchmarks.timing import DATA, ILDCAD, print_table, time_call, time_command
 
-SMALL, USUAL, LARGE = SIZES = (256, 256, 180), (512, 512, 450), (1024, 1024, 450)
+PAPERS_SIZE = (512, 512, 450)
 NAMES = ("baseline", "followup")
 REAL_PAIR = [DATA / f"registration/{name}.mha" for name in NAMES]
 
@@ -61,19 +61,6 @@ def real_pair(folder: Path) -> Iterator[list[object]]:
         yield [name, seconds, f"{peer / seconds:.1f}x", *errors(moved), least_jacobian(transform)]
 
 
-def write_pairs(folder: Path) -> dict[tuple[int, ...], list[Path]]:
-    pair, random, pairs = phantom_pair("progression", 1.2), np.random.default_rng(0), {}
-    for size in SIZES:
-        grid = Grid.at(np.array([-191.6, -191.6, -214]), np.divide((384, 384, 344), size), np.array(size))
-        pairs[size] = [folder / f"{name}-{size[0]}.mha" for name in NAMES]
-        for image, path in zip((pair.baseline, pair.followup), pairs[size], strict=True):
-            hu = sitk.GetArrayFromImage(grid.resample(image, outside=-1000))
-            for section in hu:
-                section += (15 * random.standard_normal(section.shape, np.float32)).astype(np.int16)
-            sitk.WriteImage(grid.image(hu.clip(-1024)), path)
-    return pairs
-
-
 def peer_seconds(scans: list[Path], folder: Path) -> float:
     """To register the halved scans, and to resample the follow-up at full size. Halving them is not counted."""
     images = [read_ct(path).image for path in scans]
@@ -92,19 +79,14 @@ def peer_seconds(scans: list[Path], folder: Path) -> float:
 
 
 def whole_chests(folder: Path) -> None:
-    pairs, rows = write_pairs(folder), []
-    for name, count, out in (("lungs", 1, "mask.nrrd"), ("register", 2, "registered"), ("compare", 2, "compared")):
-        lines = {size: [*ILDCAD, name, *pairs[size][:count], "--out", folder / out, "--overwrite"] for size in SIZES}
-        cache = {"NUMBA_CACHE_DIR": str(folder / f"empty-cache-{name}")}
-        first = time_command(lines[USUAL], 1, **cache)
-        runs = {size: time_command(lines[size], 1 if size == LARGE else 3, **cache) for size in SIZES}
-        rows.append([f"`ildcad {name}`", f"{first.seconds:.1f} s", *map(str, runs.values())])
-    print_table(["Command", "First ever run, usual size", *(" x ".join(map(str, size)) for size in SIZES)], rows)
+    scans = [folder / f"{name}.mha" for name in NAMES]
+    for number, path in enumerate(scans):
+        sitk.WriteImage(ct_grid(PAPERS_SIZE).image(noisy_scan(number, PAPERS_SIZE)), path)
+    ours = time_command([*ILDCAD, "compare", *scans, "--out", folder / "compared", "--overwrite"])
     assert json.loads((folder / "compared/result.json").read_text())["verdict"] == "progression"
-    ours, peer = runs[USUAL].seconds, peer_seconds(pairs[USUAL], folder)
-    print_table(
-        ["`ildcad compare`, usual size (s)", "elastix, only registering (s)", "Share"], [[ours, peer, ours / peer]]
-    )
+    peer = peer_seconds(scans, folder)
+    header = [f"`ildcad compare`, {' x '.join(map(str, PAPERS_SIZE))}", "elastix, only registering", "Share"]
+    print_table(header, [[ours, f"{peer:.0f} s", ours.seconds / peer]])
 
 
 def main() -> None:

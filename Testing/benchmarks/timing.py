@@ -27,7 +27,7 @@ class Run:
     peak_gb: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.peak_gb:.2f} GB"
+        return f"{self.seconds:.{2 if self.seconds < 1 else 1}f} s, {self.peak_gb:.1f} GB"
 
 
 def time_call(call: Callable[[], object], runs: int = 3, warm_up: bool = True) -> float:

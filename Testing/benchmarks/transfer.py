@@ -13,7 +13,6 @@ import SimpleITK as sitk
 
 from ildcad.ct.lungs import lungs_from_mask, segment_lungs
 from ildcad.io.ct import read_ct, read_labels, scan_from_image
-from ildcad.io.grid import Grid
 from ildcad.io.radiographs import radiograph_from_image
 from ildcad.radiograph.chest import find_chest
 from ildcad.reference.annotation import Annotation, Outline
@@ -24,8 +23,9 @@ from ildcad.reference.standard import mask_rings, reference_standard, warped
 from ildcad.simulation.phantom import chest_phantom
 from ildcad.simulation.projection import ConeBeam, centre_of, line_integrals, simulated_radiograph
 from ildcad.workflows.new_case import CtInput, RadiographInput, new_case
+from Testing.benchmarks.inputs import USUAL, Inputs
 from Testing.benchmarks.rendered_pairs import RenderedPair, render_pair
-from Testing.benchmarks.timing import DATA, ILDCAD, print_table, time_call, time_command
+from Testing.benchmarks.timing import DATA, print_table, time_call
 from Testing.unit.ct_files import dice
 
 DICOM_SCAN = "ct/covid-ct-md/p002-dicom"
@@ -147,36 +147,6 @@ def dragging(case: Case) -> None:
     module.cleanup()
 
 
-def speed(folder: Path) -> None:
-    scan = read_ct(DATA / DICOM_SCAN)
-    truth = render_pair(scan.image, segment_lungs(scan.image).labels, 0, False)
-    files = {name: folder / f"{name}.nrrd" for name in ("lesions", "film", "small", "small-film", "large")}
-    sitk.WriteImage(Grid.of(scan.image).resample(truth.lesions, labels=True), files["lesions"], True)
-    sitk.WriteImage(sitk.Expand(truth.radiograph, (4, 4)), files["film"])
-    sitk.WriteImage(truth.radiograph, files["small-film"])
-    sitk.WriteImage(sitk.BinShrink(scan.image, (3, 3, 1)), files["small"])
-    sitk.WriteImage(sitk.Expand(scan.image, (1, 1, 10), sitk.sitkNearestNeighbor), files["large"])
-
-    def run(name: str, *arguments: object, runs: int = 3, **environment: str) -> list[object]:
-        done = time_command([*ILDCAD, *arguments, "--overwrite"], runs, **environment)
-        return [name, done.seconds, done.peak_gb]
-
-    def transfer(ct: Path, film: str = "film") -> list[object]:
-        return ["transfer", ct, files[film], "--lesions", files["lesions"], "--out", folder / "case"]
-
-    rows = [
-        run("`transfer`, first run ever", *transfer(DATA / DICOM_SCAN), runs=1, NUMBA_CACHE_DIR=str(folder / "numba")),
-        run("`transfer`, 170 x 170 x 133 and 640 x 640", *transfer(files["small"], "small-film")),
-        run("`transfer`, 512 x 512 x 1330 and 2560 x 2560", *transfer(files["large"]), runs=1),
-        run("`transfer`, 512 x 512 x 133 DICOM and 2560 x 2560", *transfer(DATA / DICOM_SCAN)),
-        run("`lungs` on that CT alone", "lungs", DATA / DICOM_SCAN, "--out", folder / "lungs.nrrd"),
-        run("`transfer`, that saved case", "transfer", folder / "case", "--out", folder / "again"),
-        run("`project`, that CT", "project", DATA / DICOM_SCAN, "--out", folder / "projection.nrrd"),
-    ]
-    print_table(["whole command", "seconds", "peak GB"], rows)
-    dragging(read_case(folder / "case"))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("accuracy", "speed"))
@@ -186,7 +156,7 @@ def main() -> None:
         real_breathing()
     if only != "accuracy":
         with tempfile.TemporaryDirectory() as folder:
-            speed(Path(folder))
+            dragging(read_case(Inputs(Path(folder), USUAL).case))
 
 
 if __name__ == "__main__":
