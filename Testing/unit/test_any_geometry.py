@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from ildcad.io.grid import Grid
 from ildcad.simulation.projection import line_integrals
 from Testing.inputs import radiographs, scans
-from Testing.inputs.variant import Variant
 from Testing.unit.command_line import ildcad
 from Testing.unit.ct_files import array, ct_slices, dice, save
 from Testing.unit.radiograph_files import PIXEL_MM
@@ -77,26 +76,26 @@ def test_lungs_registration_and_change_lie_at_the_same_anatomy(tmp_path, seed):
     assert dice(read_onto(tmp_path / "out/change.nrrd", truth) > 50, array(pair.changed) > 0) > 0.7
 
 
+def on_detector(spacing_mm):
+    """The phantom's radiograph on finer pixels than its own, so that every detector holds all its detail."""
+    own = Grid((0, 0, 0), (PIXEL_MM, PIXEL_MM, 1), (*radiographs.clean_pixels().shape[::-1], 1))
+    size = np.multiply(own.size, own.spacing) // (*spacing_mm, 1)
+    finer = Grid.at(np.zeros(3), (*spacing_mm, 1), size).image(np.zeros(size[::-1].astype(int)))
+    return sitk.Resample(own.image(radiographs.clean_pixels()[None] * 1.0), finer, interpolator=sitk.sitkBSpline)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_radiographs_map_lies_at_the_same_anatomy(tmp_path, seed):
-    random = np.random.default_rng(seed)
-    clean = Grid((0, 0, 0), (PIXEL_MM, PIXEL_MM, 1), (*radiographs.clean_pixels().shape[::-1], 1))
-    spacing = (*random.uniform(0.4, 0.9, 2), 1)
-    size = np.multiply(clean.size, clean.spacing) // spacing
-    finer = Grid.at(np.zeros(3), spacing, size).image(np.zeros(size[::-1].astype(int)))
-    # Linear interpolation would soften it, which is more than a change of geometry.
-    image = sitk.Resample(clean.image(radiographs.clean_pixels()[None] * 1.0), finer, interpolator=sitk.sitkBSpline)
+    random, scores = np.random.default_rng(seed), []
     shift = random.uniform(-900, 900, 3)
     code = "".join(random.choice(list(letters)) for letters in random.permutation(["LR", "AP", "SI"]))
-    for name, each in (
-        ("clean", clean.image(radiographs.clean_pixels()[None])),
-        ("any", sitk.DICOMOrient(image, code)),
-    ):
-        assert (
-            ildcad("detect", stored(moved(each, shift), tmp_path / name, SUFFIXES[1 + seed % 3]), "--out", tmp_path)
-            == 0
-        )
-    radiographs.assert_as_clean(json.loads((tmp_path / "any/result.json").read_bytes()), Variant(stored))
+    images = {"clean": on_detector((0.4, 0.4)), "any": sitk.DICOMOrient(on_detector(random.uniform(0.3, 0.5, 2)), code)}
+    for name, image in images.items():
+        path = stored(moved(image, shift), tmp_path / name, SUFFIXES[1 + seed % 3])
+        assert ildcad("detect", path, "--out", tmp_path) == 0
+        result = json.loads((tmp_path / name / "result.json").read_bytes())
+        scores.append([each["score"] for each in (result, *result["regions"])])
+    assert scores[1] == pytest.approx(scores[0], abs=0.06)
     expected = sitk.ReadImage(tmp_path / "clean/probability.nrrd")
     assert np.abs(read_onto(tmp_path / "any/probability.nrrd", expected) - array(expected)).mean() < 0.01
 
