@@ -23,11 +23,11 @@ from ildcad.radiograph.model import PRESETS, Model, Scoring, save_model
 from ildcad.radiograph.network_features import GRID, SIZE, NetworkFeatures
 from training.arguments import folders
 from training.cards import card
-from training.loop import exported, half_precision, optimise
 from training.radiograph.augment import Random
 from training.radiograph.catalogue import catalogue
 from training.radiograph.disease_network import BothWays, DiseaseNetwork
 from training.radiograph.disease_samples import FINDINGS, Crop, crop, sample
+from training.radiograph.loop import exported, half_precision, optimise
 from training.radiograph.networks import on_cpu
 from training.radiograph.shadows import shadows
 from training.radiograph.validation import calibrated, cross_validate, figures

@@ -23,9 +23,9 @@ from ildcad.radiograph.lung_fields import SIZE, exposed_box, look, one_piece
 from ildcad.simulation.projection import ConeBeam, centre_of, simulated_radiograph
 from training.arguments import folders
 from training.cards import card
-from training.loop import exported, half_precision, optimise
 from training.radiograph.augment import Random
 from training.radiograph.catalogue import catalogue
+from training.radiograph.loop import exported, half_precision, optimise
 from training.radiograph.lung_samples import STORED, Chest, chest_sample, masked_chest, other_sample
 from training.radiograph.networks import LungFieldNetwork, on_cpu
 from training.scans import training_scans

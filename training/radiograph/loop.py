@@ -43,13 +43,10 @@ def half_precision() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16)
 
 
-def exported(network: nn.Module, inputs: dict[str, Tensor], any_size: bool = False) -> Network:
+def exported(network: nn.Module, inputs: dict[str, Tensor]) -> Network:
     """The network as ONNX. Large weights are stored in half precision, and widened when the model is loaded."""
     buffer = io.BytesIO()
-    free = {name: list(range(2, value.ndim)) for name, value in inputs.items() if any_size}
-    torch.onnx.export(
-        network.eval(), tuple(inputs.values()), buffer, input_names=list(inputs), dynamic_axes=free, dynamo=False
-    )
+    torch.onnx.export(network.eval(), tuple(inputs.values()), buffer, input_names=list(inputs), dynamo=False)
     model = onnx.load_from_string(buffer.getvalue())
     for weights in model.graph.initializer:
         values, name = numpy_helper.to_array(weights), weights.name
