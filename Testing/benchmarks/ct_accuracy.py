@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ildcad.ct.field import points_of
-from ildcad.ct.lungs import segment_lungs
+from ildcad.ct.lungs import lungs_of_pair, segment_lungs
 from ildcad.ct.registration import register
 from ildcad.io.ct import read_ct
 from ildcad.io.grid import Grid
@@ -72,15 +72,13 @@ def lesions_kept(chests: list[tuple[sitk.Image, sitk.Image]]) -> Iterator[list[o
     for number, (ct, lungs) in enumerate(chests):
         for name, changed, lesions in diseased(ct, lungs, len(LESIONS) * number):
             found = array(segment_lungs(changed).labels) > 0
-            results[name].append([found[array(lesions) > 0].mean(), dice(found, array(lungs) > 0)])
+            paired = array(lungs_of_pair((ct, changed))[1].labels) > 0
+            shares = (mask[array(lesions) > 0].mean() for mask in (found, paired))
+            results[name].append([*shares, dice(found, array(lungs) > 0)])
     for pattern, figures in results.items():
-        kept, overlap = np.transpose(figures)
-        yield [
-            pattern,
-            len(kept),
-            f"{kept.mean():.1%} ({kept.min():.0%})",
-            f"{overlap.mean():.3f} ({overlap.min():.2f})",
-        ]
+        *kept, overlap = np.transpose(figures)
+        shares = (f"{each.mean():.1%} ({each.min():.0%})" for each in kept)
+        yield [pattern, len(overlap), *shares, f"{overlap.mean():.3f} ({overlap.min():.2f})"]
 
 
 def known_breaths(chests: list[tuple[sitk.Image, sitk.Image]]) -> Iterator[list[object]]:
@@ -128,7 +126,8 @@ def main() -> None:
     print_table(["Real pair", "Change noted", "Verdict", "Points"], real_pairs())
     print_table(["Real scan", "Dice with its mask"], against_masks())
     chests = [(ct := read_ct(DATA / name).image, segment_lungs(ct).labels) for name in SCANS]
-    print_table(["Simulated dense disease", "Scans", "Kept (worst)", "Lung Dice (worst)"], lesions_kept(chests))
+    header = ["Simulated dense disease", "Scans", "Kept (worst)", "Kept in a pair (worst)", "Lung Dice (worst)"]
+    print_table(header, lesions_kept(chests))
     print_table(["Simulated breath", "Mean motion (mm)", "Mean error (mm; worst scan)"], known_breaths(chests))
 
 

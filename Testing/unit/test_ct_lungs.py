@@ -8,11 +8,12 @@ from scipy import ndimage
 from ildcad.cli.main import main
 from ildcad.ct.atlases import available_atlases
 from ildcad.ct.field import points_of
-from ildcad.ct.lungs import lungs_from_mask, segment_lungs
+from ildcad.ct.lungs import lungs_from_mask, lungs_of_pair, segment_lungs
 from ildcad.ct.sections import section_levels
 from ildcad.errors import InputError
 from ildcad.io.ct import read_ct, scan_from_image
 from ildcad.io.grid import Grid
+from ildcad.workflows.compare import compare_scans
 from Testing.unit.ct_files import array, ct_slices, dice, phantom, save
 
 
@@ -86,6 +87,23 @@ def test_atlases_complete_a_consolidated_lobe(chest):
     assert lungs.method == "atlas" and "atlases" in lungs.cautions[0]
     assert np.mean(array(lungs.labels)[lobe] == 1) > 0.7
     assert_sides(lungs.labels, chest.lungs, 0.88)
+
+
+@pytest.mark.parametrize("has_bronchogram", [True, False])
+def test_the_other_scan_completes_a_solid_base_unless_it_may_be_the_liver(chest, has_bronchogram):
+    (x, y, z), truth = coordinates(chest), array(chest.lungs)
+    base = (truth == 1) & (z < np.quantile(z[truth == 1], 0.25))
+    bronchi = (x % 14 < 3) & (y % 14 < 3) & has_bronchogram
+    _, lungs = lungs_of_pair((chest.ct, filled(chest.ct, base & ~bronchi)))
+    kept = np.mean(array(lungs.labels)[base] == 1)
+    assert kept > 0.9 if has_bronchogram else kept < 0.3
+
+
+def test_one_lung_that_shrinks_alone_is_flagged(chest):
+    (_, _, z), truth = coordinates(chest), array(chest.lungs)
+    raised = filled(chest.ct, (truth == 1) & (z < np.quantile(z[truth == 1], 0.25)))
+    cautions = compare_scans(scan_from_image(chest.ct), scan_from_image(raised)).summary()["cautions"]
+    assert any("unequally in volume: right -2" in caution for caution in cautions)
 
 
 def test_diffuse_dense_ground_glass_is_lung(chest):

@@ -1,21 +1,18 @@
 """Multi-atlas segmentation by registration, for lungs that the rules lose to dense disease (paper, section III.C)."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.affine import Affine
-from ildcad.ct.atlases import Atlas, available_atlases, make_atlas
+from ildcad.ct.atlases import Atlas, make_atlas
 from ildcad.ct.chest_wall import find_subpleural
 from ildcad.ct.components import fill_holes, touching
-from ildcad.ct.conventional import Conventional
+from ildcad.ct.conventional import PARTLY_AERATED_HU, Conventional
 from ildcad.ct.features import Features, normalised
 from ildcad.ct.field import corners, resample
 from ildcad.ct.filters import blur, bounding_box, close, dilate, erode
 from ildcad.ct.matching import Stage, match
 from ildcad.io.grid import Grid
-from ildcad.progress import Progress, silent
 from ildcad.threads import map_threads
 
 # Stiff, and deaf to outlines that are far apart, so that an atlas spans the disease rather than shrink round it.
@@ -25,14 +22,13 @@ OUTSIDE = 0.5
 """The mask channel's value outside the lungs. A pattern counts only inside a mask, and this one is the ribs."""
 THICKNESS_MM = 7.0
 """A thinner difference between the vote and the lung is the atlases' own error."""
+FAT_HU = (-140, -50)
+BRONCHOGRAM_SHARE = 0.01
 
 
-def complete_with_atlases(
-    found: Conventional, hu: np.ndarray, grid: Grid, site: Path | None = None, progress: Progress = silent
-) -> np.ndarray:
+def complete_with_atlases(found: Conventional, hu: np.ndarray, grid: Grid, atlases: list[Atlas]) -> np.ndarray:
     """Add to each failed lung the dense regions beside it that most atlases call lung."""
-    progress(0, "Registering atlases")
-    target, atlases = make_atlas(hu, found.labels, grid, margin_mm=130), available_atlases(site)
+    target = make_atlas(hu, found.labels, grid, margin_mm=130)
     votes = np.mean(map_threads(lambda atlas: _registered(atlas, target), atlases), axis=0)
     labels = found.labels.copy()
     for side in found.failed:
@@ -41,12 +37,29 @@ def complete_with_atlases(
         is_free = (labels[box] == 0) & (hu[box] < BONE_HU) & ~found.airways.mask[box] & ~found.fluid[box]
         extra, lung = voted[box] & (labels[box] == 0) & ~found.fluid[box], labels[box] == side
         extra &= ~close(hu[box] > BONE_HU, 12, grid.spacing)  # nothing gets out between the ribs
+        extra &= ~_fatty(hu[box], grid)
         extra &= dilate(erode(extra, THICKNESS_MM, grid.spacing), 2 * THICKNESS_MM, grid.spacing)
-        if extra.any():
+        if extra.any() and not _may_be_viscera(extra, lung, hu[box], grid):
             whole = close(touching(extra & is_free | lung, lung), THICKNESS_MM, grid.spacing)
             whole |= find_subpleural(whole, hu[box], grid.cropped(box), side).dense
             labels[box][fill_holes(whole) & is_free] = side
     return labels
+
+
+def _fatty(hu: np.ndarray, grid: Grid) -> np.ndarray:
+    """What marks the abdomen and the mediastinum, with the organs between. Diseased lung has no thick layer of it."""
+    smooth = blur(hu, 1.5, grid.spacing)
+    return close(erode((smooth > FAT_HU[0]) & (smooth < FAT_HU[1]), 2.5, grid.spacing), 12, grid.spacing)
+
+
+def _may_be_viscera(region: np.ndarray, lung: np.ndarray, hu: np.ndarray, grid: Grid) -> bool:
+    """Whether a region lies under the lung and has no air bronchogram, like the organs under a raised diaphragm."""
+    if np.maximum.accumulate(lung)[region].mean() > 0.5:
+        return False
+    air = hu < PARTLY_AERATED_HU
+    bowel_gas = erode(air, 4, grid.spacing)
+    deep = erode(region, 4, grid.spacing) & ~dilate(lung | bowel_gas, 10, grid.spacing)
+    return np.count_nonzero(air[deep]) <= BRONCHOGRAM_SHARE * np.count_nonzero(deep)
 
 
 def _features(atlas: Atlas, sides: list[int]) -> Features:

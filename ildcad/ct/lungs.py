@@ -1,6 +1,7 @@
 """Lung segmentation in chest CT (2010 paper, section III.C)."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import SimpleITK as sitk
 
 from ildcad.ct.aerated import air_in_body
 from ildcad.ct.airways import Airways, find_airways
-from ildcad.ct.conventional import segment_conventionally
+from ildcad.ct.atlases import Atlas, available_atlases, make_atlas
+from ildcad.ct.conventional import Conventional, segment_conventionally
 from ildcad.ct.coverage import cut_edges, missing_lung, refuse_abdomen
 from ildcad.ct.field import resample
 from ildcad.ct.filters import blur, reduce
@@ -17,12 +19,13 @@ from ildcad.ct.sampling import NEAREST
 from ildcad.ct.sides import LEFT, RIGHT, split_sides
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
-from ildcad.progress import Progress, part, silent
+from ildcad.progress import Progress, silent
 from ildcad.threads import map_threads, one_blas_thread
 
 PAIR_NAMES = ("Baseline", "Follow-up")
 WORKING_MM = 2.0
 """The rules run on blocks of voxels about this wide. Only the final outline is drawn on the scan's own voxels."""
+LOPSIDED_RATIO = 0.87
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,17 @@ class Lungs:
     cautions: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Draft:
+    image: sitk.Image
+    hu: np.ndarray
+    grid: Grid
+    found: Conventional
+
+    def volumes(self) -> np.ndarray:
+        return np.array([np.count_nonzero(self.found.labels == side) for side in (RIGHT, LEFT)]) * self.grid.voxel_ml
+
+
 @one_blas_thread()
 def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Progress = silent) -> Lungs:
     """Segment ``Scan.image``, a volume or a single section. What is not a chest is refused.
@@ -45,23 +59,33 @@ def segment_lungs(image: sitk.Image, atlases: Path | None = None, progress: Prog
     Where the rules fail on dense disease, atlases complete the lung: those shipped, and any in the file ``atlases``.
     """
     progress(0, "Finding the lungs")
+    draft = _drafted(image)
+    progress(0.5, "Completing the outline")
+    return _finished(draft, lambda: available_atlases(atlases))
+
+
+def _drafted(image: sitk.Image) -> _Draft:
     hu, grid = reduce(image, WORKING_MM)
     flat = _laid_flat(grid)
     found = segment_conventionally(hu.reshape(flat.shape), flat, is_coronal=flat != grid)
-    labels, cautions = found.labels.reshape(grid.shape), []
     if 1 not in grid.size:
-        refuse_abdomen(labels, grid)
+        refuse_abdomen(found.labels, grid)
+    return _Draft(image, hu, grid, found)
+
+
+def _finished(draft: _Draft, atlases: Callable[[], list[Atlas]]) -> Lungs:
+    hu, grid, found = draft.hu, draft.grid, draft.found
+    labels, method, cautions = found.labels.reshape(grid.shape), "conventional", []
     if found.fluid.any():
         cautions.append("A layer of fluid behind the lung was taken for an effusion, and left out of the lung mask.")
-    method = "conventional"
     if found.failed:
         from ildcad.ct.atlas_voting import complete_with_atlases
 
-        labels = complete_with_atlases(found, hu, grid, atlases, part(progress, 0.3, 0.9))
+        labels = complete_with_atlases(found, hu, grid, atlases())
         if np.count_nonzero(labels) > np.count_nonzero(found.labels):
             method = "atlas"
             cautions.append("Dense disease hides part of the lung's outline, so it was taken from atlases. Check it.")
-    return _described(fine_labels(labels, hu, grid, image), labels, found.airways, hu, grid, method, cautions)
+    return _described(fine_labels(labels, hu, grid, draft.image), labels, found.airways, hu, grid, method, cautions)
 
 
 def lungs_from_mask(image: sitk.Image, mask: sitk.Image) -> Lungs:
@@ -97,17 +121,44 @@ def lungs_of_pair(
     masks: tuple[sitk.Image | None, sitk.Image | None] = (None, None),
     atlases: Path | None = None,
 ) -> tuple[Lungs, Lungs]:
-    """The lungs of a baseline and a follow-up, found side by side. A mask that is given is taken instead."""
+    """The lungs of a baseline and a follow-up, found side by side. A mask that is given is taken instead.
 
-    def find(number: int) -> Lungs:
+    Where dense disease hides a lung in only one of the scans, the other scan is its atlas.
+    """
+
+    def start(number: int) -> Lungs | _Draft:
         image, mask = images[number], masks[number]
         try:
-            return segment_lungs(image, atlases) if mask is None else lungs_from_mask(image, mask)
+            return _drafted(image) if mask is None else lungs_from_mask(image, mask)
         except InputError as error:
             raise InputError(f"{PAIR_NAMES[number]}: {error}") from error
 
-    first, second = map_threads(find, (0, 1))
+    def finish(number: int) -> Lungs:
+        own, other = started[number], started[1 - number]
+        if isinstance(own, Lungs):
+            return own
+        if isinstance(other, Lungs) or not _is_whole(other):
+            return _finished(own, lambda: available_atlases(atlases))
+        if _is_whole(own):
+            own = replace(own, found=replace(own.found, failed=shrunken_sides(own.volumes(), other.volumes())))
+        return _finished(own, lambda: [make_atlas(other.hu, other.found.labels, other.grid)])
+
+    started = map_threads(start, (0, 1))
+    first, second = map_threads(finish, (0, 1))
     return first, second
+
+
+def shrunken_sides(volumes: np.ndarray, before: np.ndarray) -> tuple[int, ...]:
+    """The lung, if any, that has lost much more of its volume than the other. A breath changes both alike."""
+    ratios = volumes / before
+    return tuple(side for side in (RIGHT, LEFT) if ratios[side - 1] < LOPSIDED_RATIO * ratios.max())
+
+
+def _is_whole(draft: _Draft) -> bool:
+    """Whether the rules found two lungs in a volume, from apex to base."""
+    if draft.found.failed or 1 in draft.grid.size:
+        return False
+    return bool(draft.volumes().all()) and not cut_edges(draft.found.labels, draft.hu, draft.grid)
 
 
 def _laid_flat(grid: Grid) -> Grid:

@@ -5,6 +5,7 @@ import SimpleITK as sitk
 
 from ildcad.ct.aerated import BONE_HU
 from ildcad.ct.filters import blur
+from ildcad.ct.lungs import shrunken_sides
 from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
 from ildcad.progression.measures import Densitometry
@@ -27,6 +28,13 @@ def volume_cautions(measured: tuple[Densitometry, Densitometry]) -> list[str]:
         cautions.append(
             f"Lung volume differs by {volumes[1] / volumes[0] - 1:+.0%} ({volumes[0]:.0f} to {volumes[1]:.0f} ml). "
             "Density was corrected as for a different breath, but a loss of volume may also be fibrosis."
+        )
+    before, after = (each.counts.sum(axis=(1, 2, 3)) * each.grid.voxel_ml for each in measured)
+    if before.all() and after.all() and shrunken_sides(after, before):
+        right, left = after / before - 1
+        cautions.append(
+            f"The lungs changed unequally in volume: right {right:+.0%}, left {left:+.0%}. Look for collapse, airless "
+            "consolidation, a resection or a raised diaphragm, which the verdict may miss."
         )
     for name, each, volume in zip(SCANS, measured, volumes, strict=True):
         if volume < EXPIRATORY_VOLUME_RATIO * max(volumes):
