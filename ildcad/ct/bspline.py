@@ -9,10 +9,11 @@ import SimpleITK as sitk
 
 from ildcad.compiled import kernel
 from ildcad.ct.affine import Affine
-from ildcad.ct.field import Field, corners, points_of, resample, sample, spanning
+from ildcad.ct.field import Field, corners, places_on, points_of, sample, spanning
 from ildcad.ct.filters import blur, reduce
 from ildcad.io.grid import Grid
 from ildcad.progress import Progress, silent
+from ildcad.separable import along_each_axis, gaussian_weights
 
 HALVED_MM = 1.4
 """The paper's voxels after it halved them."""
@@ -60,7 +61,8 @@ def _shrunk(volume: Volume, factor: int) -> Volume:
     values, grid = volume
     factor = min(factor, max(1, int(np.sqrt(values.size / 8000)) * 2))  # a joint histogram needs some thousand values
     coarse = spanning(corners(grid), np.multiply(grid.spacing, max(1, factor // 2)))
-    return resample(blur(values, np.multiply(grid.spacing, factor / 2), grid.spacing), grid, coarse), coarse
+    axes = zip(places_on(grid, coarse), grid.shape, strict=True)
+    return along_each_axis(values, [gaussian_weights(places, size, factor / 2) for places, size in axes]), coarse
 
 
 def _affine_moves(fixed: Volume, moving: Volume, start: Affine, points: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 
 import ildcad
 from ildcad.errors import InputError
+from ildcad.io.arrays import array_view
 from ildcad.io.ct_frames import Frame, frames_of
 from ildcad.io.ct_series import choose_series
 from ildcad.io.dicom import DicomFile, dicom_files
@@ -65,7 +66,7 @@ class Source:
             (header.Columns, header.Rows, len(positions) if is_even else 1),
         )
         grids = [Grid(frame.position, spacing, size, direction) for frame in self.frames[: 1 if is_even else None]]
-        return np.concatenate([sitk.GetArrayFromImage(grid.resample(image, labels=True)) for grid in grids])
+        return np.concatenate([array_view(grid.resample(image, labels=True)) for grid in grids])
 
 
 def require_dicom(path: Path) -> None:

@@ -108,7 +108,7 @@ def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path
         if padding_hu := series.frames[0].padding_hu:
             values = without_padding(to_int16(values), *padding_hu)
         return _with_tags(_scan(values, grid, name, thickness_mm), series)
-    if grid.is_upright and values.dtype == np.int16 and values.min() >= AIR_HU:
+    if grid.is_upright and _is_plain(values):
         _refuse_unusable(values, grid, name, None)
         return Scan(image, grid)
     return _scan(values, grid, name, None)
@@ -183,8 +183,13 @@ def _as_read(grid: Grid) -> Grid:
     return replace(grid, direction=tuple(nearest.tolist())) if is_square else grid
 
 
+def _is_plain(values: np.ndarray) -> bool:
+    return values.dtype == np.int16 and values.min() >= AIR_HU
+
+
 def _scan(values: np.ndarray, stored: Grid, name: str, thickness_mm: float | None) -> Scan:
     _refuse_unusable(values, stored, name, thickness_mm)
+    values = values if _is_plain(values) else to_int16(values)
     grid, nearest = _as_read(stored), _nearest_axes(stored)
     order = np.abs(nearest).argmax(axis=1)  # the stored axis that runs along x, y and z
     spacing = np.take(grid.spacing, order)
@@ -193,10 +198,10 @@ def _scan(values: np.ndarray, stored: Grid, name: str, thickness_mm: float | Non
     upright = Grid.at(corners.min(axis=0), spacing, np.rint(np.ptp(corners, axis=0) / spacing) + 1)
     if np.array_equal(nearest.ravel(), grid.direction):
         flips = tuple(slice(None, None, int(sign)) for sign in nearest.sum(axis=1)[::-1])
-        image = upright.image(to_int16(values.transpose(2 - order[::-1])[flips]))
+        image = upright.image(values.transpose(2 - order[::-1])[flips])
     else:
         image = sitk.Resample(
-            grid.image(to_int16(values)),
+            grid.image(values),
             upright.size,
             outputOrigin=upright.origin,
             outputSpacing=upright.spacing,

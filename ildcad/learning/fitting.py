@@ -6,11 +6,15 @@ import numpy as np
 
 from ildcad.errors import InputError
 from ildcad.learning.classifiers import CLASSIFIERS, Classifier
+from ildcad.threads import map_threads
 
 GRID_FOLDS = 5  # 2007, section III.C
 PENALTIES = (0.1, 1.0, 10.0, 100.0)
 KERNEL_WIDTHS = (0.1, 1.0, 10.0)  # gamma, times the number of features
 QDA_RIDGE = 1e-4  # filters at neighbouring scales are nearly collinear
+
+Fold = tuple[np.ndarray, np.ndarray]
+"""The indices of its training and test samples."""
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,8 @@ def _svm(
 ) -> dict[str, np.ndarray]:
     """One-against-the-rest SVMs, with Platt's logistic map from held-out margins to probabilities."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV, cross_val_predict, train_test_split
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.svm import SVC
+    from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
+    from sklearn.model_selection import train_test_split
 
     chosen = np.arange(len(samples))
     if len(chosen) > settings.svm_samples:
@@ -100,26 +103,55 @@ def _svm(
     samples, labels = samples[chosen], labels[chosen]
     folds = _grid_folds(labels, None if patients is None else patients[chosen], settings.seed)
     is_linear = settings.name == "linear-svm"
-    grid: dict[str, list[float]] = {"estimator__C": [penalty / (10 if is_linear else 1) for penalty in PENALTIES]}
-    if not is_linear:
-        grid["estimator__gamma"] = [width / samples.shape[1] for width in KERNEL_WIDTHS]
-    machines = OneVsRestClassifier(SVC(kernel="linear" if is_linear else "rbf"))
-    best = GridSearchCV(machines, grid, cv=folds).fit(samples, labels).best_estimator_
-    margins = cross_val_predict(best, samples, labels, cv=folds, method="decision_function")
-    platt = LogisticRegression().fit(margins.reshape(len(samples), -1), labels)
+    penalties = [penalty / (10 if is_linear else 1) for penalty in PENALTIES]
+    gammas = [0.0] if is_linear else [width / samples.shape[1] for width in KERNEL_WIDTHS]
 
-    dual = np.zeros((len(best.estimators_), len(samples)))
-    for row, machine in zip(dual, best.estimators_, strict=True):
-        row[machine.support_] = machine.dual_coef_[0]
-    bias = platt.coef_ @ [machine.intercept_[0] for machine in best.estimators_] + platt.intercept_
+    def gram(gamma: float) -> np.ndarray:
+        return linear_kernel(samples) if is_linear else rbf_kernel(samples, gamma=gamma)
+
+    searched = np.array([_held_out_margins(gram(gamma), labels, penalties, folds) for gamma in gammas]).swapaxes(0, 1)
+    called = np.unique(labels)[searched.argmax(axis=-1) if searched.shape[-1] > 1 else (searched[..., 0] > 0) * 1]
+    accuracy = np.mean([(called == labels)[..., test].mean(axis=-1) for _, test in folds], axis=0)
+    best_penalty, best_gamma = np.unravel_index(accuracy.argmax(), accuracy.shape)
+    platt = LogisticRegression().fit(searched[best_penalty, best_gamma], labels)
+    dual, intercepts = _machines(gram(gammas[best_gamma]), labels, penalties[best_penalty])
+    bias = platt.coef_ @ intercepts + platt.intercept_
     if is_linear:
         return _column_per_class(platt.coef_ @ dual @ samples, bias)
     support = dual.any(axis=0)
-    kernel = {"samples": samples[support], "gamma": np.array(best.estimator.gamma)}
+    kernel = {"samples": samples[support], "gamma": np.array(gammas[best_gamma])}
     return kernel | _column_per_class(platt.coef_ @ dual[:, support], bias)
 
 
-def _grid_folds(labels: np.ndarray, patients: np.ndarray | None, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _machines(gram: np.ndarray, labels: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    """The dual coefficients and intercept of each class against the rest, or of the second of two."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    classes = np.unique(labels)
+    classes = classes[1:] if len(classes) == 2 else classes
+    dual, intercepts = np.zeros((len(classes), len(labels))), np.zeros(len(classes))
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for row, label in enumerate(classes):
+            machine = SVC(C=penalty, kernel="precomputed").fit(gram, labels == label)
+            dual[row, machine.support_], intercepts[row] = machine.dual_coef_[0], machine.intercept_[0]
+    return dual, intercepts
+
+
+def _held_out_margins(gram: np.ndarray, labels: np.ndarray, penalties: list[float], folds: list[Fold]) -> np.ndarray:
+    """Penalties x samples x machines. ``GridSearchCV`` would compute the kernel anew for every fit."""
+
+    def margins(fold: Fold) -> np.ndarray:
+        train, test = fold
+        within, across = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
+        fits = (_machines(within, labels[train], penalty) for penalty in penalties)
+        return np.array([across @ dual.T + intercepts for dual, intercepts in fits])
+
+    order = np.argsort(np.concatenate([test for _, test in folds]))
+    return np.concatenate(map_threads(margins, folds), axis=1)[:, order]
+
+
+def _grid_folds(labels: np.ndarray, patients: np.ndarray | None, seed: int) -> list[Fold]:
     """Folds of whole patients, or of samples where too few patients show each class."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
