@@ -70,7 +70,7 @@ class ClusterPool:
         try:
             from distributed import Client
         except ImportError as error:
-            raise InputError('--scheduler needs Dask. Install it with: pip install "ildcad[cluster]"') from error
+            raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from error
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -23,7 +23,7 @@ OUTSIDE = 0.5
 THICKNESS_MM = 7.0
 """A thinner difference between the vote and the lung is the atlases' own error."""
 FAT_HU = (-140, -50)
-BRONCHOGRAM_SHARE = 0.01
+BRONCHOGRAM_ML, BRONCHOGRAM_SHARE = 1.0, 0.005
 
 
 def complete_with_atlases(found: Conventional, hu: np.ndarray, grid: Grid, atlases: list[Atlas]) -> np.ndarray:
@@ -39,7 +39,8 @@ def complete_with_atlases(found: Conventional, hu: np.ndarray, grid: Grid, atlas
         extra &= ~close(hu[box] > BONE_HU, 12, grid.spacing)  # nothing gets out between the ribs
         extra &= ~_fatty(hu[box], grid)
         extra &= dilate(erode(extra, THICKNESS_MM, grid.spacing), 2 * THICKNESS_MM, grid.spacing)
-        if extra.any() and not _may_be_viscera(extra, lung, hu[box], grid):
+        extra = _without_viscera(extra, lung, hu[box], grid)
+        if extra.any():
             whole = close(touching(extra & is_free | lung, lung), THICKNESS_MM, grid.spacing)
             whole |= find_subpleural(whole, hu[box], grid.cropped(box), side).dense
             labels[box][fill_holes(whole) & is_free] = side
@@ -52,14 +53,17 @@ def _fatty(hu: np.ndarray, grid: Grid) -> np.ndarray:
     return close(erode((smooth > FAT_HU[0]) & (smooth < FAT_HU[1]), 2.5, grid.spacing), 12, grid.spacing)
 
 
-def _may_be_viscera(region: np.ndarray, lung: np.ndarray, hu: np.ndarray, grid: Grid) -> bool:
-    """Whether a region lies under the lung and has no air bronchogram, like the organs under a raised diaphragm."""
-    if np.maximum.accumulate(lung)[region].mean() > 0.5:
-        return False
+def _without_viscera(region: np.ndarray, lung: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
+    """Under the lung, only an air bronchogram tells consolidation from the organs below a raised diaphragm."""
+    if not region.any() or np.maximum.accumulate(lung)[region].mean() > 0.5:
+        return region
     air = hu < PARTLY_AERATED_HU
     bowel_gas = erode(air, 4, grid.spacing)
     deep = erode(region, 4, grid.spacing) & ~dilate(lung | bowel_gas, 10, grid.spacing)
-    return np.count_nonzero(air[deep]) <= BRONCHOGRAM_SHARE * np.count_nonzero(deep)
+    bronchi = air & deep
+    if np.count_nonzero(bronchi) * grid.voxel_ml < BRONCHOGRAM_ML:
+        return np.zeros_like(region)
+    return region & dilate(blur(bronchi, 10, grid.spacing) > BRONCHOGRAM_SHARE, 20, grid.spacing)
 
 
 def _features(atlas: Atlas, sides: list[int]) -> Features:

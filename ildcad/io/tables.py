@@ -119,7 +119,9 @@ def _rows(path: Path, written: list[str], lines: list[tuple[int, list[str]]]) ->
         if any(cells):
             rows.append(row)
     if not rows:
-        raise InputError(f"{path.name} has no rows below its header. Add one row for each case.")
+        raise InputError(
+            f"{path.name} has no rows below its header. Add the cases; in a reader study, rate some first."
+        )
     return rows
 
 
