@@ -1,6 +1,7 @@
 """The commands as a user meets them: the demo, the fixed file names, and refusals."""
 
 import json
+import pkgutil
 import subprocess
 import sys
 import zipfile
@@ -10,8 +11,10 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
+from ildcad.cli import commands
 from ildcad.io.models import SHIPPED, ModelFile, read_model, write_model
 from ildcad.radiograph.model import PRESETS
+from Testing.benchmarks.commands import COMMANDS
 from Testing.unit.command_line import ildcad
 from Testing.unit.ct_files import array, ct_slice
 from Testing.unit.radiograph_files import PIXEL_MM, write_dicom
@@ -119,3 +122,10 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, monkeypatch,
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1
     assert "limit" in done.stderr or "unpacks to over" in done.stderr
+
+
+def test_every_command_has_a_benchmark():
+    found = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
+    names = [" ".join(module.name.split(".")[3:]) for module in found if not module.ispkg]
+    assert len(names) > 10
+    assert [name for name in names if not any(row.startswith(name) for row in COMMANDS)] == []

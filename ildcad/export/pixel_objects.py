@@ -73,11 +73,16 @@ def segmentation(source: Source, segments: Sequence[Segment], description: str) 
     return result
 
 
-def parametric_map(source: Source, values: np.ndarray, quantity: str, lowest: float = 0) -> Dataset:
-    """Frames x rows x columns from ``lowest`` to 1, in steps of a thousandth. The source needs a position."""
+def parametric_map(source: Source, values: np.ndarray, quantity: str, lowest: float = 0, scale: float = 1) -> Dataset:
+    """Frames x rows x columns that run from ``lowest`` to 1 once scaled, in steps of a thousandth.
+
+    The source needs a position.
+    """
     top = round(MAP_STEPS * (1 - lowest))
     mapping = hd.pm.RealWorldValueMapping(quantity[:16].upper(), quantity, NO_UNITS, (0, top), 1 / MAP_STEPS, lowest)
-    stored = np.rint((values - np.float32(lowest)) * MAP_STEPS).astype(np.uint16)
+    stored = np.empty(values.shape, np.uint16)
+    for target, frame in zip(stored, values, strict=True):
+        target[:] = np.rint((frame * np.float32(scale) - np.float32(lowest)) * MAP_STEPS)
     return hd.pm.ParametricMap(
         source.images,
         stored,

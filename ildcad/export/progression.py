@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 import ildcad
@@ -57,7 +56,7 @@ def export_comparison(
         segments = [*lung_segments(source.sampled(lungs.labels)), Segment("Disease extent", source.sampled(extent) > 0)]
         objects[f"{name}-segmentation"] = segmentation(source, segments, "ILD lungs and lesions")
     change = sources[0].sampled(comparison.change_map())
-    objects["change"] = parametric_map(sources[0], change / np.float32(100), "Change, better to worse", lowest=-1)
+    objects["change"] = parametric_map(sources[0], change, "Change, better to worse", lowest=-1, scale=0.01)
     with tempfile.TemporaryDirectory(prefix="ildcad-") as scratch:
         write_picture(comparison, Path(scratch, "sections.png"))
         with Image.open(Path(scratch, "sections.png")) as picture:
