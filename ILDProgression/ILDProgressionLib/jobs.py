@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.io.grid import Grid
 from ildcad.io.hounsfield import AIR_HU
 from ildcad.io.identity import MismatchError
 from ildcad.io.output import result_folder
@@ -78,11 +77,15 @@ def find_lungs(volume: Shared[Snapshot], mask: Shared[Snapshot] | None, name: st
 def checkerboard(baseline: Shared[Snapshot], registered: Shared[Snapshot], progress: Progress) -> Voxels:
     """The two scans in alternate squares, which stay in place from slice to slice."""
     progress(0.1, "Making the checkerboard")
-    grid = Grid.of(followup := registered.load().in_world())
-    squares = [max(1, round(length * step / SQUARE_MM)) for length, step in zip(grid.size, grid.spacing, strict=True)]
-    squares[2] = squares[2] if 1 in grid.size else 1
-    first = sitk.Cast(grid.resample(baseline.load().in_world(), outside=AIR_HU), followup.GetPixelID())
-    return Voxels.of(sitk.CheckerBoard(grid.place(first), followup, squares))
+    first, second = baseline.load(), registered.load().placed()
+    grid = second.grid
+    if not (placed := first.placed()).grid.matches(grid):
+        placed = Voxels.of(grid.resample(first.in_world(), outside=AIR_HU))
+    squares = [
+        (np.arange(size) * step // SQUARE_MM).astype(int) for size, step in zip(grid.size, grid.spacing, strict=True)
+    ]
+    z, y, x = np.ix_(squares[2] if 1 in grid.size else [0], squares[1], squares[0])
+    return Voxels(np.where((z + y + x) % 2 == 1, second.array, placed.array), grid)
 
 
 def compare(

@@ -66,15 +66,17 @@ def test_a_pacs_files_each_object_in_its_scans_study(exported, orthanc):
         )
         for own in orthanc("studies?expand")
     }
-    assert filed == {"20200131": ["CT", "OT", "SEG"], "20210131": ["CT", "OT", "SEG", "SR"]}
+    assert filed == {"20200131": ["CT", "OT", "SEG", "SEG"], "20210131": ["CT", "OT", "SEG", "SEG", "SR"]}
     assert len(orthanc("patients")) == 1
 
 
 @pytest.mark.parametrize("name", ["baseline", "followup"])
 def test_read_back_the_segments_lie_on_their_scan(exported, pair, name):
-    segments, ct = hd.seg.segread(exported / f"out/dicom/{name}-segmentation.dcm"), getattr(pair, name)
+    lungs, extent = (hd.seg.segread(exported / f"out/dicom/{name}-{part}.dcm") for part in ("lungs", "extent"))
+    ct = getattr(pair, name)
     right, left, disease = (
-        on_grid(segments.get_volume(segment_numbers=[n], combine_segments=True), ct) > 0 for n in (1, 2, 3)
+        on_grid(segments.get_volume(segment_numbers=[number], combine_segments=True), ct) > 0
+        for segments, number in ((lungs, 1), (lungs, 2), (extent, 1))
     )
     assert np.median(array(ct)[right]) < -700 and np.median(array(ct)[left]) < -700
     assert np.nonzero(right)[2].mean() < np.nonzero(left)[2].mean()

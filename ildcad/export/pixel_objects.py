@@ -48,7 +48,7 @@ def lung_segments(labels: np.ndarray) -> list[Segment]:
     ]
 
 
-def segmentation(source: Source, segments: Sequence[Segment], description: str) -> Dataset:
+def segmentation(source: Source, segments: Sequence[Segment], description: str, offset: int = 1) -> Dataset:
     """Binary segments, which may overlap. Empty ones are left out."""
     segments = [segment for segment in segments if segment.mask.any()]
     algorithm = hd.AlgorithmIdentificationSequence("ildcad", ALGORITHM_FAMILY, ildcad.__version__)
@@ -65,12 +65,21 @@ def segmentation(source: Source, segments: Sequence[Segment], description: str) 
         )
         for number, segment in enumerate(segments, 1)
     ]
-    # highdicom sums along the last axis, which is ten times quicker when each segment is whole in memory.
-    masks = np.moveaxis(np.stack([segment.mask for segment in segments]), 0, -1)
-    result = hd.seg.Segmentation(source.images, masks, "BINARY", descriptions, **source.new_series(1, description))
+    series = source.new_series(offset, description)
+    result = hd.seg.Segmentation(source.images, _combined(segments), "BINARY", descriptions, **series)
     if not source.frames:
         result.PatientOrientation = source.images[0].get("PatientOrientation")
     return result
+
+
+def _combined(segments: Sequence[Segment]) -> np.ndarray:
+    """A label map, unless they overlap: highdicom checks a stack of masks with eight bytes a voxel."""
+    labels = np.zeros(segments[0].mask.shape, np.uint8)
+    for number, segment in enumerate(segments, 1):
+        np.putmask(labels, segment.mask, number)
+    if np.count_nonzero(labels) == sum(np.count_nonzero(segment.mask) for segment in segments):
+        return labels
+    return np.moveaxis(np.stack([segment.mask for segment in segments]), 0, -1)
 
 
 def parametric_map(source: Source, values: np.ndarray, quantity: str, lowest: float = 0, scale: float = 1) -> Dataset:

@@ -26,6 +26,7 @@ from ildcad.export.structured_report import (
     score,
     structured_report,
 )
+from ildcad.io.arrays import array_view
 from ildcad.progression.comparison import Comparison
 from ildcad.report.progression import write_picture
 
@@ -47,14 +48,16 @@ def export_comparison(
     folder: Path,
     series: tuple[str | None, str | None] = (None, None),
 ) -> None:
-    """Each scan's segmentation goes to its own study, and the change map to the baseline's, on whose slices it lies.
+    """Each scan's segmentations go to its own study, and the change map to the baseline's, on whose slices it lies.
     The report and the picture go to the follow-up's, which is the one being read."""
     sources = [ct_source(path, number) for path, number in zip((baseline, followup), series, strict=True)]
     objects = {}
     scans = zip(("baseline", "followup"), sources, comparison.pair.lungs, comparison.analysis.extents, strict=True)
     for name, source, lungs, extent in scans:
-        segments = [*lung_segments(source.sampled(lungs.labels)), Segment("Disease extent", source.sampled(extent) > 0)]
-        objects[f"{name}-segmentation"] = segmentation(source, segments, "ILD lungs and lesions")
+        objects[f"{name}-lungs"] = segmentation(source, lung_segments(source.sampled(lungs.labels)), "ILD lungs")
+        if array_view(extent).any():
+            disease = [Segment("Disease extent", source.sampled(extent).view(bool))]
+            objects[f"{name}-extent"] = segmentation(source, disease, "ILD disease extent", offset=5)
     change = sources[0].sampled(comparison.change_map())
     objects["change"] = parametric_map(sources[0], change, "Change, better to worse", lowest=-1, scale=0.01)
     with tempfile.TemporaryDirectory(prefix="ildcad-") as scratch:

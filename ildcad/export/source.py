@@ -66,7 +66,8 @@ class Source:
             (header.Columns, header.Rows, len(positions) if is_even else 1),
         )
         grids = [Grid(frame.position, spacing, size, direction) for frame in self.frames[: 1 if is_even else None]]
-        return np.concatenate([array_view(grid.resample(image, labels=True)) for grid in grids])
+        parts = [array_view(grid.resample(image, labels=True)) for grid in grids]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def require_dicom(path: Path) -> None:

@@ -37,10 +37,9 @@ def unchanged_series(scan: "Scan", snapshot: Snapshot) -> tuple[Path, str] | Non
         return None
     source = (snapshot.dicom_file.parent, scan.identity.series_uid)
     try:
-        original = read_ct(*source).image
+        sparse = read_ct(*source).image[::8, ::8, ::4]
     except InputError:
         return None
-    sparse = original[::8, ::8, ::4]
     now = Grid.of(sparse).resample(scan.image, outside=AIR_HU)
     difference = sitk.GetArrayFromImage(now).astype(int) - sitk.GetArrayFromImage(sparse)
     return source if np.abs(difference).mean() < RESAMPLING_ERROR_HU else None

@@ -58,6 +58,10 @@ class Snapshot:
             self.stacking.evenly_spaced(self.voxels.array[self.stacking.kept], self.is_labels)
         )
 
+    def placed(self) -> Voxels:
+        """Where the views show it, without a copy unless its transform is non-linear."""
+        return Voxels.of(self.in_world()) if self.warp or self.stacking else self.voxels
+
     def in_world(self) -> sitk.Image:
         """The image where the views show it, on axes at right angles."""
         grid = Grid.of(stored := self.stacked())
