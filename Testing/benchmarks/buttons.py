@@ -2,8 +2,8 @@
 
     python -m Testing.benchmarks.buttons [MODULE...]
 
-Each module is gone through once in a new worker on the small inputs, and then on each size. A button that is never
-pressed fails the run.
+Each module is gone through once in a new worker on the small inputs, and then on each size. Buttons with one label
+share a row, which shows the slowest. A button that is never pressed fails the run.
 """
 
 import re
@@ -11,7 +11,9 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -154,7 +156,10 @@ def all_buttons() -> set[tuple[str, str]]:
     }
 
 
-def time_module(user: User, name: str, root: Path, scratch: Path) -> set[tuple[str, str]]:
+def time_module(root: Path, scratch: Path, name: str) -> set[tuple[str, str]]:
+    """Needs a process of its own: the views hold on to their last volumes, which would count in the next module."""
+    user = User(start(module_folders()))
+    faults.watch()
     from ildslicer.runner import runner
 
     module, columns, labels = user.open_module(name), defaultdict(list), {}
@@ -167,10 +172,17 @@ def time_module(user: User, name: str, root: Path, scratch: Path) -> set[tuple[s
         user.app.mrmlScene().Clear(0)
         user.settle()
         shutil.rmtree(scratch)
+    runner().stop()
     slow = [key for key, presses in columns.items() if max(press.seconds for press in presses) > INSTANT_SECONDS]
-    others = list(zip(*(presses for key, presses in columns.items() if key not in slow), strict=True))
-    rows = [(labels[key], columns[key]) for key in slow]
-    rows.append((f"The slowest of {len(others[0])} others", [max(each, key=lambda p: p.seconds) for each in others]))
+    others = [presses for key, presses in columns.items() if key not in slow]
+    grouped = defaultdict(list)
+    for key in slow:
+        grouped[labels[key]].append(columns[key])
+    grouped[f"The slowest of {len(others)} others"] = others
+    rows = [
+        (label, [max(each, key=lambda press: press.seconds) for each in zip(*alike, strict=True)])
+        for label, alike in grouped.items()
+    ]
     print_table(
         [name, "New worker, small", *(size.name.capitalize() for size in SIZES), "Longest pause, usual"],
         ([label, *(Run(p.seconds, p.peak_gb) for p in row), f"{row[2].pause_seconds:.2f} s"] for label, row in rows),
@@ -179,10 +191,12 @@ def time_module(user: User, name: str, root: Path, scratch: Path) -> set[tuple[s
 
 
 def main() -> None:
-    user, names = User(start(module_folders())), sys.argv[1:] or ROUNDS
-    faults.watch()
-    with input_folder() as root, tempfile.TemporaryDirectory() as scratch:
-        pressed = set().union(*(time_module(user, name, root, Path(scratch, name)) for name in names))
+    with (
+        input_folder() as root,
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as hosts,
+    ):
+        pressed = set().union(*hosts.map(partial(time_module, root, Path(scratch, "out")), sys.argv[1:] or ROUNDS))
     if not sys.argv[1:] and (missed := all_buttons() - pressed):
         sys.exit(f"Never pressed: {sorted(missed)}")
 
