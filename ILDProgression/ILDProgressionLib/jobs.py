@@ -84,7 +84,7 @@ def checkerboard(baseline: Shared[Snapshot], registered: Shared[Snapshot], progr
     squares = [
         (np.arange(size) * step // SQUARE_MM).astype(int) for size, step in zip(grid.size, grid.spacing, strict=True)
     ]
-    z, y, x = np.ix_(squares[2] if 1 in grid.size else [0], squares[1], squares[0])
+    z, y, x = np.ix_(squares[2] if 1 in grid.size else squares[2][:1], squares[1], squares[0])
     return Voxels(np.where((z + y + x) % 2 == 1, second.array, placed.array), grid)
 
 
