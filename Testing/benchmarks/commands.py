@@ -16,7 +16,7 @@ from Testing.benchmarks.inputs import SIZES, SMALL, Inputs, input_folder
 from Testing.benchmarks.timing import ILDCAD, Run, print_table, time_command
 
 JOBS = ("--jobs", thread_count())
-REPEATED_UNDER_SECONDS = 4
+REPEATED_UNDER_SECONDS = 2
 
 COMMANDS: dict[str, Callable[[Inputs], Sequence[object]] | None] = {
     "lungs RADIOGRAPH": lambda given: [given.chest],

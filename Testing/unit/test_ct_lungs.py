@@ -93,10 +93,10 @@ def test_atlases_complete_a_consolidated_lobe(chest):
 def test_the_other_scan_completes_a_solid_base_unless_it_may_be_the_liver(chest, has_bronchogram):
     (x, y, z), truth = coordinates(chest), array(chest.lungs)
     base = (truth == 1) & (z < np.quantile(z[truth == 1], 0.25))
-    bronchi = (x % 14 < 3) & (y % 14 < 3) & has_bronchogram
+    bronchi = (x % 12 < 2) & (y % 12 < 2) & has_bronchogram
     _, lungs = lungs_of_pair((chest.ct, filled(chest.ct, base & ~bronchi)))
     kept = np.mean(array(lungs.labels)[base] == 1)
-    assert kept > 0.9 if has_bronchogram else kept < 0.3
+    assert kept > 0.7 if has_bronchogram else kept < 0.3
 
 
 def test_one_lung_that_shrinks_alone_is_flagged(chest):

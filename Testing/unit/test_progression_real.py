@@ -1,9 +1,13 @@
 """Real pairs, none of which the shipped model was trained on."""
 
+from dataclasses import replace
+
 import pytest
 
 from ildcad.cli.main import main
+from ildcad.ct.lungs import segment_lungs
 from ildcad.io.ct import read_ct
+from ildcad.simulation.disease import Disease, add_disease
 from ildcad.workflows.compare import compare_scans
 
 
@@ -37,3 +41,17 @@ def test_dicom_objects_are_written_for_dicom_scans_only(data, tmp_path, capsys):
     assert main([*command, str(folder / "b70f-dicom")]) == 0
     assert (tmp_path / "result.json").exists()
     assert any((tmp_path / "dicom").glob("*.dcm"))
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"), [("4d-lung/113-phase40.nii.gz", 39), ("lung-pet-ct-dx-a0002/b40f.nii.gz", 49)]
+)
+def test_a_lobe_that_turns_solid_is_progression(data, name, seed):
+    """In dense, expiratory lungs; and on the diaphragm, where one scan alone does not show that lung is missing."""
+    scan = read_ct(data / "ct" / name)
+    solid, _ = add_disease(
+        scan.image, segment_lungs(scan.image).labels, Disease("consolidation", "focal", 0.12, severity=1), seed
+    )
+    overall = compare_scans(scan, replace(scan, image=solid)).overall
+    assert overall.call.verdict == "progression" and not overall.is_mixed
+    assert overall.tally.change_points == pytest.approx(12, abs=3)

@@ -43,6 +43,11 @@ class Evidence:
         before, after = self.scans[::direction]
         return np.hstack([before + after, after - before, self.setting, self.mismatch, direction * self.signed])
 
+    def tissue_gained(self) -> np.ndarray:
+        """From the baseline to the follow-up, round each cell. 1 is from air to water."""
+        before, after = self.scans[..., POOLING.index(("tissue", AROUND_MM))]
+        return after - before
+
     def of_disease(self, scan: int) -> np.ndarray:
         return np.hstack([self.scans[scan, :, :OWN_FEATURES], self.setting])
 

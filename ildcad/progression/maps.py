@@ -13,6 +13,8 @@ from ildcad.threads import map_threads
 
 SMOOTHING_MM = (2.0, 1.6, 1.6)
 MARKED_ABOVE = 0.5
+PLAIN_GAIN = 0.4
+"""Lung that turns solid, or clears, has plainly changed. The network saw little of that, and may get it backwards."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ def draw_maps(halfway: HalfwayPair, evidence: Evidence, networks: Mapping[str, N
         return smoothed(cells, sigmas) / support
 
     first, second = map_threads(lambda scan: spread(disease.probabilities(evidence.of_disease(scan))), (0, 1))
-    net = spread(worse - better)
+    gained = evidence.tissue_gained()
+    is_plain = (np.abs(gained) > PLAIN_GAIN) & (not halfway.is_section)
+    net = spread(np.where(is_plain, np.sign(gained), worse - better))
     # Faint disease shows more surely against the other scan than alone.
     return Maps(net, (np.maximum(first, -net), np.maximum(second, net)))
