@@ -78,8 +78,8 @@ def checkerboard(baseline: Shared[Snapshot], registered: Shared[Snapshot], progr
     """The two scans in alternate squares, which stay in place from slice to slice."""
     progress(0.1, "Making the checkerboard")
     first, second = baseline.load(), registered.load().placed()
-    grid = second.grid
-    if not (placed := first.placed()).grid.matches(grid):
+    grid, placed = second.grid, first.voxels
+    if first.warp or first.stacking or not placed.grid.matches(grid):
         placed = Voxels.of(grid.resample(first.in_world(), outside=AIR_HU))
     squares = [
         (np.arange(size) * step // SQUARE_MM).astype(int) for size, step in zip(grid.size, grid.spacing, strict=True)

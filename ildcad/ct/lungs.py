@@ -137,13 +137,14 @@ def lungs_of_pair(
         own, other = started[number], started[1 - number]
         if isinstance(own, Lungs):
             return own
-        if isinstance(other, Lungs) or not _is_whole(other):
+        if isinstance(other, Lungs) or not is_whole[1 - number]:
             return _finished(own, lambda: available_atlases(atlases))
-        if _is_whole(own):
+        if is_whole[number]:
             own = replace(own, found=replace(own.found, failed=shrunken_sides(own.volumes(), other.volumes())))
         return _finished(own, lambda: [make_atlas(other.hu, other.found.labels, other.grid)])
 
     started = map_threads(start, (0, 1))
+    is_whole = [isinstance(each, _Draft) and _is_whole(each) for each in started]
     first, second = map_threads(finish, (0, 1))
     return first, second
 
