@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ildcad.report.fonts import letter_widths
+
 WIDTH_MM, HEIGHT_MM, MARGIN_MM = 210, 297, 14
 TEXT_WIDTH_MM = WIDTH_MM - 2 * MARGIN_MM
 POINT_MM = 25.4 / 72
@@ -35,7 +37,8 @@ class Page:
         )
 
     def paragraph(self, text: str, size: float = 8, after_mm: float = 1, **style: Any) -> None:
-        for line in textwrap.wrap(text, int(TEXT_WIDTH_MM / (0.54 * size * POINT_MM))):
+        letter_mm = 0.54 * size * POINT_MM * (letter_widths(text) + 1) / (len(text) + 1)
+        for line in textwrap.wrap(text, int(TEXT_WIDTH_MM / letter_mm)):
             self.put(line, size=size, **style)
             self.top_mm += LEADING * size * POINT_MM
         self.top_mm += after_mm

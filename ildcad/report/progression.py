@@ -12,6 +12,7 @@ import ildcad
 from ildcad.io.output import written_whole
 from ildcad.progression.comparison import Comparison
 from ildcad.report import progression_views as views
+from ildcad.report.fonts import with_fallback_fonts
 from ildcad.report.page import MARGIN_MM, TEXT_WIDTH_MM, Page
 from ildcad.report.progression_views import GREY, INK, VERDICT_COLOURS
 
@@ -49,7 +50,7 @@ def write_report(comparison: Comparison, summary: dict[str, Any], names: tuple[s
                 page.top_mm += page.room_mm + 3
                 footer = f"ildcad {ildcad.__version__}. {ildcad.RESEARCH_USE}"
                 page.row([footer, f"{number} of {len(pages)}"], [TEXT_WIDTH_MM], 7, color=GREY)
-                pdf.savefig(page.figure)
+                pdf.savefig(with_fallback_fonts(page.figure))
 
 
 def write_picture(comparison: Comparison, path: Path) -> None:

@@ -11,6 +11,7 @@ import ildcad
 from ildcad.io.output import written_whole
 from ildcad.radiograph.detection import NOTES, Detection
 from ildcad.radiograph.regions import ZONES
+from ildcad.report.fonts import with_fallback_fonts
 from ildcad.report.overlay import THRESHOLD, draw_chest
 from ildcad.report.page import Page
 
@@ -51,4 +52,6 @@ def write_radiograph_report(detection: Detection, name: str, path: Path) -> None
             page.paragraph(note)
         page.top_mm += page.room_mm + 3
         page.put(f"ildcad {ildcad.__version__}", size=7, color=GREY)
-        page.figure.savefig(scratch, format="pdf", metadata={"Title": "Chest radiograph", "Creator": "ildcad"})
+        with_fallback_fonts(page.figure).savefig(
+            scratch, format="pdf", metadata={"Title": "Chest radiograph", "Creator": "ildcad"}
+        )

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import ildcad
 from ildcad.io.tables import write_table
+from ildcad.report.fonts import letter_widths, with_fallback_fonts
 from ildcad.report.numbers import with_interval
 from ildcad.report.page import LEADING, POINT_MM, TEXT_WIDTH_MM, Page
 
@@ -103,7 +104,7 @@ class StudyReport:
             return
         self._start(title, note, LINE_MM * min(len(rows) + 1, 12))
         lines = [[_shown(cell) for cell in row] for row in (header, *rows)]
-        widths = [LETTER_MM * max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
+        widths = [LETTER_MM * max(map(letter_widths, column)) + 3 for column in zip(*lines, strict=True)]
         waiting = list(range(1, len(header)))
         while waiting:
             edges = [widths[0]]
@@ -132,7 +133,7 @@ class StudyReport:
             figure = Figure((size_mm[0] / 25.4, size_mm[1] / 25.4), layout="constrained")
             for number, draw in enumerate(draws, 1):
                 draw(figure.add_subplot(len(rows), wide, number))
-            figure.savefig(self._folder / f"{name}.png", dpi=200)
+            with_fallback_fonts(figure).savefig(self._folder / f"{name}.png", dpi=200)
             if draws:
                 self._start(title, note, height_mm + 8)
             for row in rows:
@@ -147,4 +148,4 @@ class StudyReport:
                 page.top_mm += page.room_mm + 2
                 page.put(f"ildcad {ildcad.__version__}. {ildcad.RESEARCH_USE}", size=6.5, color="#555b66")
                 page.put(f"{number} of {len(self._pages)}", TEXT_WIDTH_MM, 6.5, ha="right", color="#555b66")
-                pdf.savefig(page.figure)
+                pdf.savefig(with_fallback_fonts(page.figure))
