@@ -36,6 +36,15 @@ def linear_weights(positions: np.ndarray, size: int) -> np.ndarray:
     return np.maximum(1 - np.abs(np.clip(positions, 0, size - 1)[:, None] - np.arange(size)), 0)
 
 
+def tent_weights(new: int, old: int) -> np.ndarray:
+    """The matrix that resizes an axis linearly, and averages instead of aliasing where it shrinks."""
+    distances = np.abs(
+        ((np.arange(new) + 0.5) * old / new - 0.5).astype(np.float32)[:, None] - np.arange(old, dtype=np.float32)
+    )
+    weights = np.maximum(max(old / new, 1) - distances, 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def gaussian_weights(positions: np.ndarray, size: int, sigma: float) -> np.ndarray:
     """The matrix that takes Gaussian-weighted means at fractional indices. ``sigma`` is in voxels."""
     exponents = -0.5 * ((positions[:, None] - np.arange(size)) / max(sigma, 1e-3)) ** 2

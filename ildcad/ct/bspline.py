@@ -4,6 +4,8 @@ SimpleITK fits the affine part. Its optimisers visit every B-spline coefficient 
 minutes on a chest, so the paper's stochastic gradient descent is done here, on the 64 that each sample touches.
 """
 
+from functools import partial
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -14,6 +16,7 @@ from ildcad.ct.filters import blur, reduce
 from ildcad.io.grid import Grid
 from ildcad.progress import Progress, silent
 from ildcad.separable import along_each_axis, gaussian_weights
+from ildcad.threads import map_threads
 
 HALVED_MM = 1.4
 """The paper's voxels after it halved them."""
@@ -45,7 +48,8 @@ def match_by_mutual_information(
         progress((1 + level) / (1 + len(SPLINE_ITERATIONS)), "Registering")
         factor = 2 ** (len(SPLINE_ITERATIONS) - 1 - level)
         lattice = spanning((low, high), np.multiply(fixed[1].spacing, CONTROL_VOXELS * factor))
-        coefficients = _descend(_shrunk(fixed, factor), _shrunk(moving, factor), field, lattice, iterations, random)
+        first_level, second_level = map_threads(partial(_shrunk, factor=factor), (fixed, moving))
+        coefficients = _descend(first_level, second_level, field, lattice, iterations, random)
         moves = np.zeros((points.size // 3, 3), np.float32)
         _spline(coefficients, lattice.index(points.reshape(-1, 3)), moves, False)
         field = Field(field.vectors + moves.reshape(points.shape), nodes)
@@ -79,7 +83,7 @@ def _affine_moves(fixed: Volume, moving: Volume, start: Affine, points: np.ndarr
     transform.SetCenter(centre[axes].tolist())
     transform.SetTranslation(shift[axes].tolist())
     for factor in 2 ** np.arange(AFFINE_LEVELS)[::-1]:
-        images = image(*_shrunk(fixed, factor)), image(*_shrunk(moving, factor))
+        images = [image(*level) for level in map_threads(partial(_shrunk, factor=factor), (fixed, moving))]
         method = sitk.ImageRegistrationMethod()
         method.SetMetricAsMattesMutualInformation(BINS)
         method.SetMetricSamplingStrategy(method.RANDOM)
@@ -107,11 +111,7 @@ def _descend(
 ) -> np.ndarray:
     """The coefficients of the B-spline that this level adds, with new random samples at each iteration."""
     values, grid = moving
-    slopes = [
-        np.gradient(values, grid.spacing[axis], axis=2 - axis) if grid.size[axis] > 1 else np.zeros_like(values)
-        for axis in range(3)
-    ]
-    channels, inside = np.stack([values, *slopes], axis=-1), corners(grid) + np.outer((-0.5, 0.5), grid.spacing)
+    channels, inside = _with_slopes(values, grid), corners(grid) + np.outer((-0.5, 0.5), grid.spacing)
     coefficients, gain = np.zeros((*np.add(lattice.shape, 3), 3), np.float32), 0.0
     low, high = corners(fixed[1])
     for iteration in range(iterations):
@@ -130,6 +130,21 @@ def _descend(
             gain = FIRST_STEP * voxel_mm / (np.percentile(np.linalg.norm(moves, axis=1), 99) + 1e-9)
         _spline(coefficients, places, forces * np.float32(gain / (1 + iteration / 50) ** 0.602), True)
     return coefficients
+
+
+def _with_slopes(values: np.ndarray, grid: Grid) -> np.ndarray:
+    """Each voxel's value and its derivatives along x, y and z, side by side."""
+    channels = np.zeros((*values.shape, 4), np.float32)
+
+    def fill(z: int) -> None:
+        below, above = max(z - 1, 0), min(z + 1, len(values) - 1)
+        channels[z, ..., 0] = values[z]
+        channels[z, ..., 3] = (values[above] - values[below]) / (max(above - below, 1) * grid.spacing[2])
+        for axis in np.flatnonzero(np.array(grid.size[:2]) > 1):
+            channels[z, ..., 1 + axis] = np.gradient(values[z], grid.spacing[axis], axis=1 - axis)
+
+    map_threads(fill, range(len(values)))
+    return channels
 
 
 def information_slopes(fixed_hu: np.ndarray, moving_hu: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.ct.filters import blur
-from ildcad.ct.sampling import LINEAR, sample_points, warp_rows
+from ildcad.ct.sampling import LINEAR, NEAREST, sample_points, warp_rows
 from ildcad.io.grid import Grid
 from ildcad.separable import along_each_axis, linear_weights
 from ildcad.threads import map_threads
@@ -120,6 +120,19 @@ class Field:
 
         Past the edge of ``source`` the result is ``outside``, or by default the edge's value.
         """
+        result = np.empty(target.shape, values.dtype)
+        self._warp_into(result, values, source, target, order, outside)
+        return result
+
+    def warp_image(self, image: sitk.Image, target: Grid, order: int, outside: float = np.nan) -> sitk.Image:
+        values = sitk.GetArrayViewFromImage(image)
+        warped, result = target.blank(values.dtype)
+        self._warp_into(result, values, Grid.of(image), target, order, outside)
+        return warped
+
+    def _warp_into(
+        self, result: np.ndarray, values: np.ndarray, source: Grid, target: Grid, order: int, outside: float
+    ) -> None:
         stored = values.view(np.uint8) if values.dtype == bool else values
         stored = np.ascontiguousarray(stored, None if stored.dtype in (np.uint8, np.int16) else np.float32).view()
         stored.flags.writeable = False  # so that one compiled version serves both
@@ -127,21 +140,16 @@ class Field:
         z, y, x = (places.astype(np.float32) for places in places_on(self.grid, target))
         margin = np.inf if np.isnan(outside) else 0.501
         box = np.array([np.full(3, -margin), np.add(source.size, margin - 1)], np.float32)
-        result = np.empty(target.shape, values.dtype)
         step = max(1, 2**19 // (len(y) * len(x)))
 
         def fill(start: int) -> None:
             part = np.empty((len(z[start : start + step]), len(y), len(x)), np.float32)
             warp_rows(stored, nodes, (z[start : start + step], y, x), order, box, float(outside), part)
-            if result.dtype.kind in "iu":
+            if result.dtype.kind in "iu" and order != NEAREST:
                 np.clip(np.rint(part, out=part), np.iinfo(result.dtype).min, np.iinfo(result.dtype).max, out=part)
             result[start : start + step] = part
 
         map_threads(fill, range(0, len(z), step))
-        return result
-
-    def warp_image(self, image: sitk.Image, target: Grid, order: int, outside: float = np.nan) -> sitk.Image:
-        return target.image(self.warp(sitk.GetArrayViewFromImage(image), Grid.of(image), target, order, outside))
 
 
 def volume_factor(gradient: np.ndarray, share: float) -> np.ndarray:

@@ -49,12 +49,12 @@ def _block_means(values: np.ndarray, wide: int, deep: int, high: int, first: int
 
 
 @kernel
-def _sweep(source: np.ndarray, taps: np.ndarray, stride: int, take_least: bool, target: np.ndarray) -> None:
-    """Filter rows whose neighbours lie ``stride`` apart: a weighted sum, or the least of value plus tap."""
-    reach, length = len(taps) // 2, source.shape[1]
+def _sweep(rows: np.ndarray, taps: np.ndarray, stride: int) -> None:
+    """Filter, in place, rows whose neighbours lie ``stride`` apart."""
+    reach, length = len(taps) // 2, rows.shape[1]
     padded = np.empty(length + 2 * reach * stride, np.float32)
-    for row in range(source.shape[0]):
-        line, inner = source[row], padded[reach * stride :]
+    for row in range(rows.shape[0]):
+        line, inner = rows[row], padded[reach * stride :]
         for x in range(length):
             inner[x] = line[x]
         for step in range(reach):
@@ -62,45 +62,50 @@ def _sweep(source: np.ndarray, taps: np.ndarray, stride: int, take_least: bool, 
             for x in range(stride):
                 before[x], after[x] = line[x], last[x]
         for start in range(0, length, 4096):
-            result = target[row, start : start + 4096]
-            result[:] = np.inf if take_least else 0
+            result = line[start : start + 4096]
+            result[:] = 0
             for step in range(len(taps)):
                 shifted, tap = padded[start + step * stride :], taps[step]
-                if take_least:
-                    for x in range(len(result)):
-                        result[x] = min(result[x], shifted[x] + tap)
-                else:
-                    for x in range(len(result)):
-                        result[x] += shifted[x] * tap
-
-
-def _separable(values: np.ndarray, taps: Sequence[np.ndarray], take_least: bool) -> np.ndarray:
-    source = np.require(values, np.float32, ("C", "W"))
-    result = np.empty_like(source) if source is values else source
-    for axis, axis_taps in enumerate(taps):
-        if len(axis_taps) > 1 and values.shape[axis] > 1:
-            shape = (math.prod(values.shape[:axis]), -1)
-            stride = math.prod(values.shape[axis + 1 :])
-            _sweep(source.reshape(shape), axis_taps.astype(np.float32), stride, take_least, result.reshape(shape))
-            source = result
-    return result if source is result else source.copy()
+                for x in range(len(result)):
+                    result[x] += shifted[x] * tap
 
 
 def blur(values: np.ndarray, sigma_mm: float | np.ndarray, spacing: Sequence[float]) -> np.ndarray:
     """A Gaussian over the first three axes, in float32. The edges are continued outwards."""
-    taps = []
-    for sigma in np.divide(sigma_mm, spacing)[::-1]:
-        reach = int(2.5 * sigma + 0.5)
-        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-3)) ** 2)
-        taps.append(weights / weights.sum())
-    return _separable(values, taps, take_least=False)
+    result = np.array(values, np.float32, order="C")
+    for axis, sigma in enumerate(np.divide(sigma_mm, spacing)[::-1]):
+        if (reach := int(2.5 * sigma + 0.5)) and values.shape[axis] > 1:
+            taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+            rows = result.reshape(math.prod(values.shape[:axis]), -1)
+            _sweep(rows, (taps / taps.sum()).astype(np.float32), math.prod(values.shape[axis + 1 :]))
+    return result
 
 
 def dilate(mask: np.ndarray, radius_mm: float, spacing: Sequence[float]) -> np.ndarray:
-    """Everything within a true distance of the mask, whatever the voxels' shape."""
+    """Everything within a true distance of the mask, whatever the voxels' shape.
+
+    A ball is a bundle of rows. So the mask, packed eight voxels to a byte, is widened along x a voxel at a time, and
+    laid down at the offset of each row that has that width.
+    """
     steps = np.minimum(spacing[::-1], 2 * radius_mm + 1)  # an infinite step keeps the slices apart
-    taps = [(step * np.arange(-int(radius_mm / step), int(radius_mm / step) + 1)) ** 2 for step in steps]
-    return _separable(~mask * np.float32(1e9), taps, take_least=True) <= radius_mm**2 + 1e-3
+    reach = np.minimum(radius_mm / steps, np.subtract(mask.shape, 1)).astype(int)
+    z, y, x = np.ix_(*(step * np.arange(-far, far + 1) for step, far in zip(steps, reach, strict=True)))
+    widths = (z**2 + y**2 + x**2 <= radius_mm**2 + 1e-3).sum(axis=2)
+    rows = np.packbits(mask, axis=2)
+    result = np.zeros(np.add(rows.shape, (2 * reach[0], 2 * reach[1], 0)), np.uint8)
+    for width in range(1, widths.max() + 1, 2):
+        rows = _widened(rows) if width > 1 else rows
+        for first, second in np.argwhere(widths == width).tolist():
+            result[first : first + len(rows), second : second + rows.shape[1]] |= rows
+    inner = result[reach[0] : reach[0] + len(rows), reach[1] : reach[1] + rows.shape[1]]
+    return np.unpackbits(inner, axis=2, count=mask.shape[2]).view(bool)
+
+
+def _widened(rows: np.ndarray) -> np.ndarray:
+    wider = rows | rows << 1 | rows >> 1
+    wider[..., :-1] |= rows[..., 1:] >> 7
+    wider[..., 1:] |= rows[..., :-1] << 7
+    return wider
 
 
 def erode(mask: np.ndarray, radius_mm: float, spacing: Sequence[float]) -> np.ndarray:

@@ -21,19 +21,18 @@ def fine_labels(labels: np.ndarray, hu: np.ndarray, grid: Grid, image: sitk.Imag
     dense = dilate((labels > 0) & (hu > AERATED_HU), 1.01 * max(grid.spacing[:2]), grid.spacing)
     maps = np.stack([right + left, left - right, blur(~dense, sigma_mm, grid.spacing)], axis=2)
     z, y, x = (np.clip(at, 0, length - 1) for at, length in zip(places_on(grid, fine), grid.shape, strict=True))
-    values, result = sitk.GetArrayViewFromImage(image), np.zeros(fine.shape, np.uint8)
-    map_threads(lambda slab: _decide(maps, z[slab], y, x, values[slab], result[slab]), slabs(len(z)))
-    return fine.image(result)
+    starts = np.searchsorted(x, np.arange(grid.size[0] + 1) - 1e-9)
+    values, (outlined, result) = sitk.GetArrayViewFromImage(image), fine.blank(np.uint8)
+    map_threads(lambda slab: _decide(maps, (z[slab], y, x), starts, values[slab], result[slab]), slabs(len(z)))
+    return outlined
 
 
 @kernel
-def _decide(
-    maps: np.ndarray, zs: np.ndarray, ys: np.ndarray, xs: np.ndarray, values: np.ndarray, result: np.ndarray
-) -> None:
-    depth, rows, _, columns = maps.shape
+def _decide(maps: np.ndarray, places: tuple, starts: np.ndarray, values: np.ndarray, result: np.ndarray) -> None:
+    """``places`` holds the voxels' z, y and x on the maps, and ``starts`` the first voxel in each of their columns."""
+    (zs, ys, xs), (depth, rows, _, columns) = places, maps.shape
     line = np.zeros((3, columns + 1), np.float32)
     inside, side, trust = line[0], line[1], line[2]
-    starts = np.searchsorted(xs, np.arange(columns + 1) - 1e-9)
     for z in range(len(zs)):
         for y in range(len(ys)):
             z0, y0 = int(zs[z]), int(ys[y])

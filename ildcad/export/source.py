@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,8 @@ import ildcad
 from ildcad.errors import InputError
 from ildcad.io.arrays import array_view
 from ildcad.io.ct_frames import Frame, frames_of
-from ildcad.io.ct_series import choose_series
+from ildcad.io.ct_series import Series, choose_series
 from ildcad.io.dicom import DicomFile, dicom_files
-from ildcad.io.grid import Grid
 from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file
 from ildcad.io.radiograph_dicom import frontal_file
 
@@ -54,18 +53,11 @@ class Source:
 
     def sampled(self, image: sitk.Image) -> np.ndarray:
         """The nearest voxel of a result at each pixel of each CT slice, wherever that slice lies."""
-        first, header = self.frames[0], self.images[0]
-        across, down = np.reshape(first.orientation, (2, 3))
-        direction = tuple(np.transpose([across, down, np.cross(across, down)]).ravel().tolist())
-        positions = np.array([frame.position for frame in self.frames])
-        step = float((positions[-1] - positions[0]) @ np.cross(across, down)) / max(len(positions) - 1, 1)
-        even = positions[0] + step * np.arange(len(positions))[:, None] * np.cross(across, down)
-        is_even = step > 0 and np.allclose(positions, even, rtol=0, atol=0.01)
-        spacing, size = (
-            (*first.spacing, step if is_even else 1.0),
-            (header.Columns, header.Rows, len(positions) if is_even else 1),
-        )
-        grids = [Grid(frame.position, spacing, size, direction) for frame in self.frames[: 1 if is_even else None]]
+        stacking = Series("", list(self.frames)).stacking
+        whole, positions = stacking.grid, stacking.positions
+        even = whole.origin + np.outer(np.arange(whole.size[2]), whole.direction[2::3]) * whole.spacing[2]
+        is_even = even.shape == positions.shape and np.allclose(positions, even, rtol=0, atol=0.01)
+        grids = [whole] if is_even else [replace(stacking.plane, origin=frame.position) for frame in self.frames]
         parts = [array_view(grid.resample(image, labels=True)) for grid in grids]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 

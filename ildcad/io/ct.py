@@ -84,8 +84,8 @@ def read_ct(path: Path, series: str | None = None) -> Scan:
 
     with dicom_files(path) as files:
         chosen = choose_series(files, name, series)
-        values = decode_series(chosen, name, MAX_VOXELS)
-    scan = _with_tags(_scan(values, chosen.stacking.grid, name, chosen.frames[0].thickness_mm), chosen)
+        image = decode_series(chosen, name, MAX_VOXELS)
+    scan = _with_tags(_scan(image, name, chosen.frames[0].thickness_mm), chosen)
     return scan.with_gaps(chosen.stacking.gaps_mm())
 
 
@@ -95,7 +95,7 @@ def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path
     If the image was loaded from DICOM, any one of its files supplies the patient, date, protocol and padding.
     """
     image = _three_dimensional(image, name)
-    values, grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
+    grid = Grid.of(image)
     if dicom_file:
         from ildcad.io.ct_series import choose_series, refuse_spaced
         from ildcad.io.dicom import dicom_files
@@ -106,12 +106,9 @@ def scan_from_image(image: sitk.Image, name: str = "The image", dicom_file: Path
         if 1 not in grid.size:
             refuse_spaced(max(grid.spacing), thickness_mm, name)
         if padding_hu := series.frames[0].padding_hu:
-            values = without_padding(to_int16(values), *padding_hu)
-        return _with_tags(_scan(values, grid, name, thickness_mm), series)
-    if grid.is_upright and _is_plain(values):
-        _refuse_unusable(values, grid, name, None)
-        return Scan(image, grid)
-    return _scan(values, grid, name, None)
+            image = grid.image(without_padding(to_int16(sitk.GetArrayViewFromImage(image)), *padding_hu))
+        return _with_tags(_scan(image, name, thickness_mm), series)
+    return _scan(image, name, None)
 
 
 def _with_tags(scan: Scan, series: "Series") -> Scan:
@@ -183,13 +180,13 @@ def _as_read(grid: Grid) -> Grid:
     return replace(grid, direction=tuple(nearest.tolist())) if is_square else grid
 
 
-def _is_plain(values: np.ndarray) -> bool:
-    return values.dtype == np.int16 and values.min() >= AIR_HU
-
-
-def _scan(values: np.ndarray, stored: Grid, name: str, thickness_mm: float | None) -> Scan:
+def _scan(given: sitk.Image, name: str, thickness_mm: float | None) -> Scan:
+    values, stored = sitk.GetArrayViewFromImage(given), Grid.of(given)
     _refuse_unusable(values, stored, name, thickness_mm)
-    values = values if _is_plain(values) else to_int16(values)
+    if values.dtype != np.int16 or values.min() < AIR_HU:
+        values = to_int16(values)
+    elif stored.is_upright:
+        return Scan(given, stored, thickness_mm=thickness_mm)
     grid, nearest = _as_read(stored), _nearest_axes(stored)
     order = np.abs(nearest).argmax(axis=1)  # the stored axis that runs along x, y and z
     spacing = np.take(grid.spacing, order)

@@ -3,15 +3,17 @@
 from collections import defaultdict
 
 import numpy as np
+import SimpleITK as sitk
 
 from ildcad.errors import InputError
+from ildcad.io.arrays import blank_image
 from ildcad.io.ct_series import Series, refuse_spaced
 from ildcad.io.dicom import stored_pixels
 from ildcad.io.images import damaged, refuse_oversize
 from ildcad.threads import map_threads
 
 
-def decode_series(series: Series, name: str, max_voxels: int) -> np.ndarray:
+def decode_series(series: Series, name: str, max_voxels: int) -> sitk.Image:
     """int16 HU on ``series.stacking.grid``."""
     stacking, first = series.stacking, series.frames[0]
     if len(stacking.levels) > 1:
@@ -19,11 +21,13 @@ def decode_series(series: Series, name: str, max_voxels: int) -> np.ndarray:
     *plane, count = stacking.grid.size
     refuse_oversize(first.file.path, (*plane, max(count, len(stacking.levels))), max_voxels)
     _refuse_repeats(series, name)
-    return stacking.evenly_spaced(_decode(series))
+    image, values = blank_image((len(stacking.levels), *plane[::-1]), np.int16)
+    _decode(series, values)
+    even = stacking.evenly_spaced(values)
+    return stacking.grid.place(image) if even is values else stacking.grid.image(even)
 
 
-def _decode(series: Series) -> np.ndarray:
-    values = np.empty((len(series.by_position), series.header.Rows, series.header.Columns), np.int16)
+def _decode(series: Series, values: np.ndarray) -> None:
     places = defaultdict(list)
     for place, frames in enumerate(series.by_position):
         places[frames[0].file.path].append(place)
@@ -37,7 +41,6 @@ def _decode(series: Series) -> np.ndarray:
             values[place] = series.by_position[place][0].hounsfield(stored)
 
     map_threads(decode_file, places.values())
-    return values
 
 
 def _refuse_repeats(series: Series, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,14 +48,20 @@ class Frame:
         """The range that marks pixels outside the field of view, unless it reads as air anyway."""
         header = self.file.header
         limits = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+        if not (given := [limit for limit in limits if isinstance(limit, int)]):
+            return None
         # The cast mends the many files that write -2000 as 63536.
-        stored = np.array([limit for limit in limits if isinstance(limit, int)], int)
-        hu = self._rescaled(stored.astype(np.int16 if header.get("PixelRepresentation") else np.uint16))
-        return (int(hu.min()), int(hu.max())) if hu.max(initial=AIR_HU) > AIR_HU else None
+        hu = self._rescaled(np.array(given).astype(np.int16 if header.get("PixelRepresentation") else np.uint16))
+        return (int(hu.min()), int(hu.max())) if hu.max() > AIR_HU else None
 
-    def _rescaled(self, stored: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _rescale(self) -> tuple[float, float]:
         (slope,) = _numbers(self.attribute("RescaleSlope"), 1) or (1.0,)
         (intercept,) = _numbers(self.attribute("RescaleIntercept"), 1) or (0.0,)
+        return slope, intercept
+
+    def _rescaled(self, stored: np.ndarray) -> np.ndarray:
+        slope, intercept = self._rescale
         if slope in (0, 1) and intercept.is_integer() and abs(intercept) < 2**30:
             return to_int16(np.add(stored, int(intercept), dtype=np.int32))
         return to_int16(stored * np.float32(slope or 1) + np.float32(intercept))
@@ -70,7 +77,7 @@ def frames_of(file: DicomFile) -> list[Frame]:
     for index in range(file.frames):
         position = _numbers(_attribute(header, index, "ImagePositionPatient"), 3)
         orientation = _numbers(_attribute(header, index, "ImageOrientationPatient"), 6)
-        if not position or not orientation or abs(sum(cosine**2 for cosine in orientation) - 2) > 0.1:
+        if not position or not orientation or not _are_square(orientation[:3], orientation[3:]):
             continue
         spacing = _numbers(_attribute(header, index, "PixelSpacing"), 2)
         if not spacing or min(spacing) <= 0:
@@ -78,6 +85,11 @@ def frames_of(file: DicomFile) -> list[Frame]:
         (thickness_mm,) = _numbers(_attribute(header, index, "SliceThickness"), 1) or (0.0,)
         frames.append(Frame(file, index, position, orientation, spacing[::-1], abs(thickness_mm) or None))
     return frames
+
+
+def _are_square(across: tuple[float, ...], down: tuple[float, ...]) -> bool:
+    """Whether two directions are about a unit long, and at right angles."""
+    return abs(math.hypot(*across, *down) ** 2 - 2) <= 0.1 and abs(math.dist(across, down) ** 2 - 2) <= 0.2
 
 
 def _attribute(header: Dataset, index: int, keyword: str) -> Any:

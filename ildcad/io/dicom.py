@@ -40,6 +40,7 @@ class DicomFile:
     path: Path
     header: Dataset
     """Everything before the pixel data."""
+    header_bytes: int
 
     @property
     def frames(self) -> int:
@@ -110,8 +111,9 @@ def _images(paths: list[Path]) -> list[DicomFile]:
     files = []
     for path in filter(is_dicom, paths):
         try:
-            header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-            file = DicomFile(path, header)
+            with path.open("rb") as stream:
+                header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+                file = DicomFile(path, header, stream.tell())
             is_image = bool(header.get("Rows") and header.get("Columns") and file.frames)
             is_cut_short = not is_image and "Image Storage" in _storage_class(header)
         except Exception as error:  # pydicom raises a dozen kinds on a broken file
@@ -138,17 +140,28 @@ def stored_pixels(file: DicomFile) -> np.ndarray:
         syntax = header.file_meta.TransferSyntaxUID = header.file_meta.get("TransferSyntaxUID") or _bare_syntax(header)
         if syntax not in PYDICOM_DECODES:
             return _decode_with_itk(file)
-        if "MediaStorageSOPClassUID" in header.file_meta and syntax != uid.DeflatedExplicitVRLittleEndian:
-            return pydicom.pixels.pixel_array(file.path)
-        whole = pydicom.dcmread(file.path, force=True)
-        whole.file_meta = header.file_meta
-        return whole.pixel_array
+        if syntax == uid.DeflatedExplicitVRLittleEndian:
+            return pydicom.dcmread(file.path, force=True).pixel_array
+        return _decode_with_pydicom(file, syntax)
     except Exception as error:  # as above, and ITK adds its own
         raise damaged(file.path) from error
 
 
 def _bare_syntax(header: Dataset) -> uid.UID:
     return uid.ImplicitVRLittleEndian if header.original_encoding[0] else uid.ExplicitVRLittleEndian
+
+
+def _decode_with_pydicom(file: DicomFile, syntax: uid.UID) -> np.ndarray:
+    """``pixel_array`` would parse the header a second time, which takes longer than reading a slice."""
+    with file.path.open("rb") as stream:
+        stream.seek(file.header_bytes)
+        element = next(
+            pydicom.filereader.data_element_generator(stream, syntax.is_implicit_VR, syntax.is_little_endian)
+        )
+    options = pydicom.pixels.as_pixel_options(
+        file.header, pixel_keyword=pydicom.datadict.keyword_for_tag(element.tag), pixel_vr=element.VR
+    )
+    return pydicom.pixels.get_decoder(syntax).as_array(element.value, **options)[0]
 
 
 def _decode_with_itk(file: DicomFile) -> np.ndarray:

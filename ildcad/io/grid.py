@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import DTypeLike
+
+from ildcad.io.arrays import blank_image
 
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 CORONAL = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -1.0, 0.0)
@@ -72,10 +75,19 @@ class Grid:
         image.SetDirection(self.direction)
         return image
 
+    def blank(self, dtype: DTypeLike) -> tuple[sitk.Image, np.ndarray]:
+        """As ``blank_image``, on this grid."""
+        image, array = blank_image(self.shape, dtype)
+        return self.place(image), array
+
     def image(self, array: np.ndarray) -> sitk.Image:
         """A copy of an array as an image on this grid. A fourth axis holds vector components."""
         array = array.view(np.uint8) if array.dtype == bool else array
-        return self.place(sitk.GetImageFromArray(array, isVector=array.ndim == 4))
+        if array.ndim == 4:
+            return self.place(sitk.GetImageFromArray(array, isVector=True))
+        image, voxels = self.blank(array.dtype)
+        voxels[:] = array
+        return image
 
     def matches(self, other: Self) -> bool:
         mine, theirs = ((*grid.origin, *grid.spacing, *grid.direction) for grid in (self, other))

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import DTypeLike
 from PIL import Image, ImageFile, ImageOps, ImageSequence
 
 from ildcad.errors import InputError
+from ildcad.io.arrays import blank_image
 from ildcad.io.identity import Identity
 from ildcad.io.images import damaged, itk_header, read_itk, refuse_oversize
 from ildcad.io.pose import Pose
@@ -53,12 +55,13 @@ class PlaneGrid:
         spacing = dict(enumerate(self.spacing)) | dict(zip(self.axes, spacing_mm, strict=True))
         return PlaneGrid(self.size, tuple(spacing.values()), self.origin, self.direction)
 
-    def image(self, array: np.ndarray) -> sitk.Image:
-        image = sitk.GetImageFromArray(array.reshape(self.size[::-1]), isVector=False)
+    def blank(self, dtype: DTypeLike) -> tuple[sitk.Image, np.ndarray]:
+        """As ``blank_image``, on this grid. The array is rows x columns."""
+        image, array = blank_image(self.size[::-1], dtype)
         image.SetSpacing(self.spacing)
         image.SetOrigin(self.origin)
         image.SetDirection(self.direction)
-        return image
+        return image, array.reshape(self.shape)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,8 @@ def _bone_bright(stored: np.ndarray, header: Dataset) -> np.ndarray:
     def rescaled(values: np.ndarray) -> np.ndarray:
         if header.get("ModalityLUTSequence"):
             return dicom_pixels.apply_modality_lut(values, header).astype(np.float32)
-        return values * np.float32(header.get("RescaleSlope") or 1) + np.float32(header.get("RescaleIntercept") or 0)
+        slope, intercept = np.float32(header.get("RescaleSlope") or 1), np.float32(header.get("RescaleIntercept") or 0)
+        return values if (slope, intercept) == (1, 0) else values * slope + intercept
 
     # INVERSE restates MONOCHROME1 (PS3.3 C.8.11.3.1.2), so the two together still mean one inversion.
     if header.get("PhotometricInterpretation") == "MONOCHROME1" or header.get("PresentationLUTShape") == "INVERSE":

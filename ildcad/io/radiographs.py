@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ildcad.errors import InputError
-from ildcad.io.arrays import array_view
+from ildcad.io.arrays import array_view, blank_image
 from ildcad.io.identity import Identity
 from ildcad.io.images import PICTURE_SUFFIXES, is_itk_file, read_itk, require_existing
 from ildcad.io.planes import MAX_PIXELS, Plane, PlaneGrid, plane_of_image, read_picture
@@ -44,9 +44,17 @@ class Radiograph:
         spacing = self.image.GetSpacing()[:: -1 if pose.transpose else 1]
         return replace(self, image=_image(pixels, spacing), pose=self.pose.then(pose))
 
-    def on_input_grid(self, result: sitk.Image) -> sitk.Image:
-        """A result that lies on ``image``, with the input's pixel order and geometry."""
-        return self.input_grid.image(self.pose.undo(sitk.GetArrayViewFromImage(result)))
+    def on_input_grid(self, result: sitk.Image, steps: int = 0) -> sitk.Image:
+        """A result that lies on ``image``, with the input's pixel order and geometry.
+
+        With ``steps``, its values are rounded to that many to the unit.
+        """
+        values = sitk.GetArrayViewFromImage(result)
+        image, stored = self.input_grid.blank(values.dtype)
+        stored[:] = self.pose.undo(values)
+        if steps:
+            np.divide(np.rint(np.multiply(stored, steps, out=stored), out=stored), steps, out=stored)
+        return image
 
     def from_input_grid(self, mask: sitk.Image | Plane, name: str = "The mask") -> sitk.Image:
         """A mask that was drawn on the input, on the grid of ``image``."""
@@ -60,8 +68,9 @@ class Radiograph:
         return self.like(self.pose.apply(pixels))
 
 
-def _image(array: np.ndarray, spacing: tuple[float, ...]) -> sitk.Image:
-    image = sitk.GetImageFromArray(array.astype(np.uint8) if array.dtype == bool else array)
+def _image(array: np.ndarray, spacing: tuple[float, ...], dtype: type | None = None) -> sitk.Image:
+    image, pixels = blank_image(array.shape, dtype or (np.uint8 if array.dtype == bool else array.dtype))
+    pixels[:] = array
     image.SetSpacing(spacing)
     return image
 
@@ -104,7 +113,8 @@ def _radiograph(plane: Plane, spacing_mm: tuple[float, float] | None, name: str)
     if low == high:
         raise InputError(f"{name} is blank. Give a frontal chest radiograph.")
     spacing = spacing_mm or plane.spacing_mm
-    pixels = plane.pose.apply(plane.pixels).astype(np.float32, copy=False)
-    image = _image(pixels, (spacing or (1.0, 1.0))[:: -1 if plane.pose.transpose else 1])
+    image = _image(
+        plane.pose.apply(plane.pixels), (spacing or (1.0, 1.0))[:: -1 if plane.pose.transpose else 1], np.float32
+    )
     grid = plane.grid.with_spacing(spacing_mm) if spacing_mm else plane.grid
     return Radiograph(image, bool(spacing), plane.view, plane.identity, plane.source_to_detector_mm, grid, plane.pose)

@@ -1,12 +1,14 @@
 """The classifiers of both papers. Each fitted one is a few arrays, so predicting needs only NumPy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from ildcad.threads import map_threads, one_blas_thread
+
 CLASSIFIERS = ("lda", "qda", "knn", "linear-svm", "svm")
-BLOCK_ROWS = 512
+BLOCK_ROWS = 192
 NEIGHBOUR_GROUP = 32
 
 
@@ -29,8 +31,12 @@ class Classifier:
         return rule(self.arrays, samples)
 
 
-def _blocks(samples: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(samples, len(samples) // BLOCK_ROWS + 1)
+def _by_blocks(rule: Callable[[np.ndarray], np.ndarray], samples: np.ndarray) -> np.ndarray:
+    """A few rows at a time on each core, so that their distances to all training samples stay in its cache."""
+    if len(samples) <= BLOCK_ROWS:
+        return rule(samples)
+    with one_blas_thread():
+        return np.concatenate(map_threads(rule, np.array_split(samples, len(samples) // BLOCK_ROWS + 1)))
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
@@ -54,19 +60,22 @@ def _neighbours(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.nda
     stored = np.zeros((NEIGHBOUR_GROUP * groups, others.shape[1] + 1), np.float32)
     stored[:, -1] = np.finfo(np.float32).max
     stored[: len(others)] = np.column_stack([others, np.einsum("ij,ij->i", others, others)])
-    room, nearest = np.empty((min(len(samples), BLOCK_ROWS), len(stored)), np.float32), []
-    for block in _blocks(np.column_stack([-2 * samples, np.ones(len(samples))]).astype(np.float32)):
-        distances = np.matmul(block, stored.T, out=room[: len(block)])
+
+    def shares(block: np.ndarray) -> np.ndarray:
+        distances = block @ stored.T
         closest = np.argpartition(distances.reshape(len(block), -1, groups).min(axis=1), k - 1, axis=1)[:, :k]
         members = (closest[:, None] + groups * np.arange(NEIGHBOUR_GROUP)[:, None]).reshape(len(block), -1)
         order = np.argpartition(np.take_along_axis(distances, members, axis=1), k - 1, axis=1)[:, :k]
-        nearest.append(np.take_along_axis(members, order, axis=1))
-    return (arrays["labels"][np.concatenate(nearest)][..., None] == arrays["classes"]).mean(axis=1)
+        return (arrays["labels"][np.take_along_axis(members, order, axis=1)][..., None] == arrays["classes"]).mean(
+            axis=1
+        )
+
+    return _by_blocks(shares, np.column_stack([-2 * samples, np.ones(len(samples))]).astype(np.float32))
 
 
 def _kernel(arrays: Mapping[str, np.ndarray], samples: np.ndarray) -> np.ndarray:
     """One product gives each exponent whole: the squared distance to a support vector, times minus gamma."""
     support = arrays["samples"].astype(float)
     stored = -arrays["gamma"] * np.column_stack([-2 * support, np.ones(len(support)), (support**2).sum(axis=1)])
-    blocks = _blocks(np.column_stack([samples, (samples**2).sum(axis=1), np.ones(len(samples))]))
-    return np.concatenate([_linear(arrays, np.exp(block @ stored.T)) for block in blocks])
+    extended = np.column_stack([samples, (samples**2).sum(axis=1), np.ones(len(samples))])
+    return _by_blocks(lambda block: _linear(arrays, np.exp(block @ stored.T)), extended)

@@ -142,8 +142,8 @@ def _held_out_margins(gram: np.ndarray, labels: np.ndarray, penalties: list[floa
     """Penalties x samples x machines. ``GridSearchCV`` would compute the kernel anew for every fit."""
 
     def margins(fold: Fold) -> np.ndarray:
-        train, test = fold
-        within, across = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
+        train, _ = fold
+        within, across = (gram[rows].take(train, axis=1) for rows in fold)
         fits = (_machines(within, labels[train], penalty) for penalty in penalties)
         return np.array([across @ dual.T + intercepts for dual, intercepts in fits])
 

@@ -7,7 +7,6 @@ import SimpleITK as sitk
 
 from ildcad.ct.lungs import segment_lungs
 from ildcad.io.ct import Scan
-from ildcad.io.grid import Grid
 from ildcad.progress import Progress, silent
 from ildcad.progression import cautions
 from ildcad.progression.alignment import AlignedPair, align
@@ -47,9 +46,8 @@ def analyse(pair: AlignedPair, model: ProgressionModel, progress: Progress = sil
 
     def measure(scan: int) -> tuple[NativeSpace, sitk.Image, Densitometry]:
         space = NativeSpace.of(halfway, pair.registration.swapped() if scan else pair.registration, pair.masks[scan])
-        is_diseased = space.percent(maps.disease[scan]) > 100 * MARKED_ABOVE
-        extent = Grid.of(space.lungs).image(is_diseased)
-        return space, extent, densitometry(pair.scans[scan].image, space, levels, is_diseased)
+        extent = space.percent(maps.disease[scan], above=100 * MARKED_ABOVE)
+        return space, extent, densitometry(pair.scans[scan].image, space, levels, extent)
 
     spaces, extents, measured = zip(*map_threads(measure, (0, 1)), strict=True)
     is_assessable = assessable_sections(tallies, pair.is_aligned, pair.outlines_agree)

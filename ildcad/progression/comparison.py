@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.io.grid import Grid
 from ildcad.progress import Progress, silent
 from ildcad.progression.alignment import AlignedPair
 from ildcad.progression.analysis import Analysis, analyse
@@ -61,9 +60,8 @@ class Comparison:
 
     def change_map(self) -> sitk.Image:
         """int8 on the baseline's grid, from -100 (surely better) to 100 (surely worse). 0 where not assessed."""
-        space = self.analysis.spaces[0]
         assessed = self.analysis.maps.change * self.analysis.is_assessable[:, None, None]
-        return Grid.of(space.lungs).image(space.percent(assessed))
+        return self.analysis.spaces[0].percent(assessed)
 
     def summary(self) -> dict[str, Any]:
         """The content of ``result.json``."""

@@ -7,8 +7,10 @@ import SimpleITK as sitk
 
 from ildcad.ct.filters import bounding_box
 from ildcad.ct.registration import Registration
+from ildcad.io.arrays import array_view
 from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
+from ildcad.io.hounsfield import AIR_HU
 from ildcad.separable import along_each_axis, gaussian_weights
 from ildcad.threads import map_threads
 
@@ -92,14 +94,17 @@ def halfway_pair(
     warps = (registration.baseline_halfway, registration.followup_halfway)
 
     def sections(image: sitk.Image) -> np.ndarray:
-        return np.ascontiguousarray(np.moveaxis(sitk.GetArrayFromImage(image), normal, 0))
+        return np.ascontiguousarray(np.moveaxis(array_view(image), normal, 0))
 
-    def warped(scan: int) -> np.ndarray:
-        return sections(warps[scan](_at_working_resolution(scans[scan], lungs[scan], normal, thickness_mm), grid))
+    def warp_tissue(scan: int) -> None:
+        hu = sections(warps[scan](_at_working_resolution(scans[scan], lungs[scan], normal, thickness_mm), grid))
+        np.clip(hu, AIR_HU, BONE_HU, out=tissue[scan])
+        tissue[scan] /= 1000
+        tissue[scan] += 1
 
-    tissue = 1 + np.array(map_threads(warped, (0, 1))).clip(-1024, BONE_HU) / np.float32(1000)
     first, second = (sections(warp(mask, grid, labels=True)) for warp, mask in zip(warps, lungs, strict=True))
-    covered = sections(registration.covered(grid)) > 0
+    covered, tissue = sections(registration.covered(grid)) > 0, np.empty((2, *first.shape), np.float32)
+    map_threads(warp_tissue, (0, 1))
     for warp, scan in zip(warps, scans, strict=True):
         if scan.missing_mm:
             covered &= sections(warp(_gaps(scan), grid, labels=True)) == 0

@@ -48,10 +48,10 @@ class Densitometry:
         return int(HU[np.searchsorted(cumulative, cumulative[-1] * percent / 100)])
 
 
-def densitometry(ct: sitk.Image, space: NativeSpace, levels: np.ndarray, is_diseased: np.ndarray) -> Densitometry:
+def densitometry(ct: sitk.Image, space: NativeSpace, levels: np.ndarray, extent: sitk.Image) -> Densitometry:
     """``levels`` holds, for each half-way cell, 1 + its index into ``LEVELS``, or 0 where it is not covered."""
     start = np.array([span.start for span in space.box])
-    hu, lungs = (sitk.GetArrayViewFromImage(image) for image in (ct, space.lungs))
+    hu, lungs, is_diseased = (sitk.GetArrayViewFromImage(image) for image in (ct, space.lungs, extent))
     counts, left_out = _count(hu, lungs, is_diseased, space.coarsely(levels, labels=True), start, space.steps.copy())
     return Densitometry(counts, left_out, Grid.of(ct))
 

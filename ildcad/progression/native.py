@@ -39,21 +39,26 @@ class NativeSpace:
         image = self.registration.halfway_on_baseline(self.halfway.cell_image(cells), self.coarse, labels=labels)
         return sitk.GetArrayFromImage(image)
 
-    def percent(self, cells: np.ndarray) -> np.ndarray:
-        """Values from -1 to 1 as int8 percent on the scan's grid, and 0 outside its lungs."""
+    def percent(self, cells: np.ndarray, above: float | None = None) -> sitk.Image:
+        """Values from -1 to 1 as int8 percent on the scan's grid, and 0 outside its lungs.
+
+        With ``above``, a percentage, it is the mask of what exceeds that.
+        """
         coarse = np.pad(100 * self.coarsely(cells.astype(np.float32)).clip(-1, 1), 1, "edge")
         lungs = sitk.GetArrayViewFromImage(self.lungs)
-        result = np.zeros(lungs.shape, np.int8)
+        image, result = Grid.of(self.lungs).blank(np.int8 if above is None else np.uint8)
         start = np.array([span.start for span in self.box])
 
         def fill(z: int) -> None:
             position = (z - start[0] + 0.5) / self.steps[0] + 0.5
             below, share = int(position), np.float32(position % 1)
             plane = coarse[below] * (1 - share) + coarse[below + 1] * share
-            _interpolate(plane, lungs[z], start[1:], self.steps[1:].copy(), result[z])
+            _interpolate(plane, lungs[z], start[1:], self.steps[1:].copy(), percent := result[z].view(np.int8))
+            if above is not None:
+                result[z] = percent > above
 
         map_threads(fill, range(len(lungs))[self.box[0]])
-        return result
+        return image
 
 
 @kernel

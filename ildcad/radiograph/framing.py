@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+
+from ildcad.separable import along_each_axis, tent_weights
 
 TONE_QUANTILES = np.array([0.002, *np.linspace(0.03, 0.97, 15), 0.998])
 
@@ -44,8 +45,8 @@ class Box:
 
 def resized(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Bilinear resampling to rows x columns, which averages instead of aliasing when it shrinks."""
-    picture = Image.fromarray(np.ascontiguousarray(pixels, np.float32))
-    return np.asarray(picture.resize(shape[::-1], Image.Resampling.BILINEAR))
+    down, across = map(tent_weights, shape, pixels.shape)
+    return along_each_axis(pixels[:, None], [down, np.ones((1, 1)), across])[:, 0]
 
 
 def equalised(pixels: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class NetworkFeatures:
         smooth = bell @ sums @ bell.T / np.maximum(bell @ counts @ bell.T, 1e-30)
         probability = np.zeros(chest.labels.shape, np.float32)
         np.multiply(resized(smooth, box.shape), chest.labels[box.slices] > 0, out=probability[box.slices])
-        return probability
+        return np.minimum(probability, 1, out=probability)  # rounding can pass it
 
 
 def chest_box(labels: np.ndarray) -> Box:

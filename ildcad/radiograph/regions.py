@@ -53,10 +53,10 @@ def divide_lungs(chest: Chest) -> sitk.Image:
 
 
 def region_scores(probability: sitk.Image, regions: sitk.Image) -> tuple[RegionScore, ...]:
-    labels = sitk.GetArrayViewFromImage(regions)
-    inside = labels > 0
-    numbers, values = labels[inside].astype(np.intp), sitk.GetArrayViewFromImage(probability)[inside]
-    counts, sums = (np.bincount(numbers, weights, len(REGIONS) + 1).tolist() for weights in (None, values))
+    labels, values = (sitk.GetArrayViewFromImage(image).ravel() for image in (regions, probability))
+    starts = np.append(0, np.flatnonzero(labels[1:] != labels[:-1]) + 1)  # of the runs of one label
+    runs = np.diff(starts, append=len(labels)), np.add.reduceat(values, starts)
+    counts, sums = (np.bincount(labels[starts], weights, len(REGIONS) + 1).tolist() for weights in runs)
     pixel_cm2 = float(np.prod(regions.GetSpacing())) / 100
     return tuple(
         RegionScore(n, f"{side} {zone}", side, zone, sums[n] / counts[n] if counts[n] else None, counts[n] * pixel_cm2)

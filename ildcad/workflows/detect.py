@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import SimpleITK as sitk
 
 from ildcad.cohort.folders import Case, Outcome, run_into_folders
@@ -55,17 +54,11 @@ def write_detection(detection: Detection, out: Path, overwrite: bool = False) ->
     radiograph = detection.chest.radiograph
     with result_folder(out) as folder:
 
-        def write(image: sitk.Image, name: str) -> None:
-            write_image(radiograph.on_input_grid(image), folder / name)
-
-        def write_probability() -> None:
-            steps = sitk.GetArrayViewFromImage(detection.probability) * PROBABILITY_STEPS
-            write(
-                radiograph.like(np.divide(np.rint(steps, out=steps), PROBABILITY_STEPS, out=steps)), "probability.nrrd"
-            )
+        def write(image: sitk.Image, name: str, steps: int = 0) -> None:
+            write_image(radiograph.on_input_grid(image, steps), folder / name)
 
         jobs: list[Callable[[], None]] = [
-            write_probability,
+            lambda: write(detection.probability, "probability.nrrd", PROBABILITY_STEPS),
             lambda: draw_overlay(detection).save(folder / "overlay.png", compress_level=1),
             lambda: write(detection.chest.lungs, "lungs.nrrd"),
             lambda: write(detection.regions, "regions.nrrd"),
