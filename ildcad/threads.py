@@ -17,6 +17,11 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def let_idle_blas_sleep() -> None:
+    """Its threads would spin on the cores that ours need. Call this before NumPy is imported."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """``function`` of each item, in order."""
     with ThreadPoolExecutor(thread_count()) as pool:

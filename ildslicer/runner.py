@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections import deque
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ildcad.errors import in_plain_words
 from ildcad.progress import Progress, silent
 from ildslicer import ROOT
 from ildslicer.worker.shared import Shared, clear_memories
@@ -26,6 +28,7 @@ from ildslicer.worker.transfer import read_value, write_value
 BOOTSTRAP = "import sys; sys.path[:] = filter(None, [sys.argv[1], *sys.path]); "
 BOOTSTRAP += "from ildslicer.worker.server import serve; serve()"
 CANCEL_GRACE_MS = 2000
+WRITER_TURN_SECONDS = 0.01
 
 Value = TypeVar("Value")
 
@@ -53,6 +56,8 @@ class Runner:
         atexit.register(shutil.rmtree, self._folder, ignore_errors=True)
         self._numbers = itertools.count()
         self._shared: dict[str, tuple[Hashable, Shared[Any]]] = {}
+        self._writer = ThreadPoolExecutor(1)
+        self._writes: list[Future[None]] = []
         self._waiting: deque[tuple[Job, Path]] = deque()
         self._running: tuple[Job | None, Path] | None = None
         self._unread = self._log = b""
@@ -64,10 +69,11 @@ class Runner:
 
     @property
     def is_idle(self) -> bool:
-        return self._running is None
+        return not (self._running or self._writes)
 
     def submit(self, job: Job) -> None:
-        self._waiting.append((job, self._written((job.function, job.arguments))))
+        write_value((job.function, job.arguments), file := self._new_file())
+        self._waiting.append((job, file))
         self._advance()
 
     def cancel(self, job: Job) -> None:
@@ -82,9 +88,13 @@ class Runner:
         return any(job is waiting for waiting, _file in self._waiting)
 
     def share(self, slot: str, version: Hashable, make: Callable[[], Value]) -> Shared[Value]:
-        """``make()`` as an argument that is written again only when its ``version`` changes."""
+        """``make()`` as an argument that is written again only when its ``version`` changes.
+
+        A CT takes long enough to freeze the window, so a thread writes it, and the next job waits for that.
+        """
         if slot not in self._shared or self._shared[slot][0] != version:
-            self._shared[slot] = (version, Shared(self._written(make())))
+            self._writes.append(self._writer.submit(write_value, make(), file := self._new_file()))
+            self._shared[slot] = (version, Shared(file))
         return self._shared[slot][1]
 
     def forget(self) -> None:
@@ -100,15 +110,20 @@ class Runner:
         self._shared.clear()
         self._restart()
 
-    def _written(self, value: object) -> Path:
-        file = self._folder / f"{next(self._numbers)}.pickle"
+    def _new_file(self) -> Path:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        write_value(value, file)
-        return file
+        return self._folder / f"{next(self._numbers)}.pickle"
 
     def _advance(self) -> None:
         if self._running:
             return
+        if wait(self._writes, WRITER_TURN_SECONDS).not_done:  # Waiting also lends the thread the interpreter.
+            qt.QTimer.singleShot(0, self._advance)
+            return
+        if any(map(Future.exception, self._writes)):
+            qt.QTimer.singleShot(0, self._fail_waiting)  # Not at once: the caller of submit expects no outcome yet.
+            return
+        self._writes.clear()
         if not self._waiting:
             for file in set(self._folder.glob("*")) - {shared.file for _version, shared in self._shared.values()}:
                 file.unlink()
@@ -118,6 +133,17 @@ class Runner:
             self._start()
         import_root = Path(inspect.getfile(job.function)).parents[job.function.__module__.count(".")]
         self._send({"file": str(file), "import_root": str(import_root)})
+
+    def _fail_waiting(self) -> None:
+        errors = [error for write in self._writes if write.done() and isinstance(error := write.exception(), Exception)]
+        if not errors:
+            return
+        failed, self._waiting = self._waiting, deque()
+        self._writes = [write for write in self._writes if not write.done()]
+        self._shared.clear()
+        self._advance()
+        for job, _file in failed:
+            job.on_failed(in_plain_words(errors[0]))
 
     def _start(self) -> None:
         self._unread = self._log = b""

@@ -38,27 +38,36 @@ def ijk_to_ras(grid: Grid) -> Any:
     return slicer.util.vtkMatrixFromArray(FLIP @ ijk_to_lps)
 
 
-def volume_from_image(image: sitk.Image | Voxels, name: str, node: Any = None, labels: bool = False) -> Any:
-    """Copy a scalar image into ``node``, or into a new node, with no parent transform."""
+def volume_from_image(
+    image: sitk.Image | Voxels, name: str, node: Any = None, labels: bool = False, auto_window: bool = True
+) -> Any:
+    """Copy a scalar image into ``node``, or into a new node, with no parent transform.
+
+    Turn ``auto_window`` off if the window is set afterwards: Slicer takes half a second to find one for a CT.
+    """
     voxels = image if isinstance(image, Voxels) else Voxels.of(image)
     data = vtk.vtkImageData()
     data.SetDimensions(*voxels.grid.size, *(1,) * (3 - len(voxels.grid.size)))
     kind = np.int16 if voxels.array.dtype == np.int8 else voxels.array.dtype  # Slicer cannot save signed bytes.
     data.AllocateScalars(get_vtk_array_type(kind), 1)
     vtk_to_numpy(data.GetPointData().GetScalars()).reshape(voxels.array.shape)[:] = voxels.array
-    return volume_from_data(data, voxels.grid, name, node, labels)
+    return volume_from_data(data, voxels.grid, name, node, labels, auto_window)
 
 
-def volume_from_data(data: Any, grid: Grid, name: str, node: Any = None, labels: bool = False) -> Any:
+def volume_from_data(
+    data: Any, grid: Grid, name: str, node: Any = None, labels: bool = False, auto_window: bool = True
+) -> Any:
     """As ``volume_from_image``, for a ``vtkImageData``, which is shared and not copied."""
     if node is None:
         node = slicer.mrmlScene.AddNewNodeByClass(f"vtkMRML{'LabelMap' if labels else 'Scalar'}VolumeNode")
+    node.CreateDefaultDisplayNodes()
+    if not auto_window:
+        node.GetDisplayNode().AutoWindowLevelOff()
     with slicer.util.NodeModify(node):
         node.SetName(name)
         node.SetAndObserveTransformNodeID(None)
         node.SetIJKToRASMatrix(ijk_to_ras(grid))
         node.SetAndObserveImageData(data)
-    node.CreateDefaultDisplayNodes()
     return node
 
 

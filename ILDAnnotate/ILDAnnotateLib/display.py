@@ -37,10 +37,15 @@ class Display:
         self._standard: Standard | None = None
         self._lesions: Lesions | None = None
         pair, pixels = opened.pair, opened.pair.chest.radiograph.pixels
-        self.ct = drawing.transient(volumes.volume_from_image(opened.ct, _("Case CT")))
-        self.projection = drawing.transient(volumes.volume_from_image(pair.projection, _("Case projection")))
-        upright = drawing.standing(pixels, pair.pixel_mm)
-        self.radiograph = drawing.transient(volumes.volume_from_image(upright, _("Case radiograph")))
+        images = {
+            _("Case CT"): opened.ct,
+            _("Case projection"): pair.projection,
+            _("Case radiograph"): drawing.standing(pixels, pair.pixel_mm),
+        }
+        self.ct, self.projection, self.radiograph = (
+            drawing.transient(volumes.volume_from_image(image, name, auto_window=False))
+            for name, image in images.items()
+        )
         views.set_lung_window(self.ct)
         _window_to(self.projection, array_view(pair.projection))
         _window_to(self.radiograph, pixels[Box.around(pair.chest.labels).slices][::4, ::4])

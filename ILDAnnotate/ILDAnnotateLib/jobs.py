@@ -30,7 +30,7 @@ from ildcad.reference.pair import (
 from ildcad.reference.polygons import Rings
 from ildcad.reference.standard import mask_rings
 from ildslicer.worker.shared import Memory, Shared
-from ildslicer.worker.snapshot import Snapshot
+from ildslicer.worker.snapshot import Snapshot, Voxels
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Lesions:
 class Opened:
     case: Case
     pair: Pair
-    ct: sitk.Image
+    ct: Voxels
     lesions: Lesions | None = None
 
 
@@ -99,10 +99,10 @@ def start_case(ct: Shared[Snapshot], radiograph: Shared[Snapshot], folder: Path,
     progress(0.8, "Saving the case")
     with result_folder(folder) as staging:
         for name, image in copies.items():
-            write_image(image, staging / name)
+            write_image(image, staging / name, compress=False)  # noisy images shrink little, and slowly
         pair.save(staging)
         case.save(staging)
-    return Opened(case, pair, scan.image)
+    return Opened(case, pair, Voxels.of(scan.image))
 
 
 def _radiograph_file(path: Path | None, in_scene: Radiograph) -> Path | None:
@@ -133,9 +133,9 @@ def open_case(folder: Path, located: dict[str, Path], progress: Progress) -> Ope
     if located:
         case.save()
     if not (name := case.annotation.lesion_mask):
-        return Opened(case, pair, scan.image)
+        return Opened(case, pair, Voxels.of(scan.image))
     mask = read_case_image(case, name)
-    return Opened(case, pair, scan.image, Lesions(name, mask, mask_rings(mask)))
+    return Opened(case, pair, Voxels.of(scan.image), Lesions(name, mask, mask_rings(mask)))
 
 
 def add_lesions(mask: Snapshot, ct_grid: Grid, folder: Path, progress: Progress) -> Lesions:

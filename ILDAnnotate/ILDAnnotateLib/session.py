@@ -4,7 +4,6 @@ import numpy as np
 
 from ILDAnnotateLib.jobs import Opened
 from ildcad.errors import InputError
-from ildcad.io.grid import Grid
 from ildcad.reference.annotation import Annotation
 from ildcad.reference.fit import Fit
 from ildcad.reference.history import History
@@ -27,7 +26,7 @@ SHAPING = (
 
 class Session:
     def __init__(self, opened: Opened) -> None:
-        self.history, self.pair, self.ct_grid = History(opened.case), opened.pair, Grid.of(opened.ct)
+        self.history, self.pair, self.ct_grid = History(opened.case), opened.pair, opened.ct.grid
         self.lesions = {opened.lesions.name: opened.lesions} if opened.lesions else {}
         step = max(1, round(SHOWN_PIXEL_MM / self.pair.pixel_mm.max()))
         self.lung_fields, self.pixel_mm = self.pair.chest.labels[::step, ::step].copy(), step * self.pair.pixel_mm

@@ -96,9 +96,13 @@ def placement(scans: list[Any]) -> list[float]:
 def _store(result: jobs.Result, case: PairCase, scans: list[Any]) -> None:
     if result.registered is not None and result.change is not None:
         name = scans[1].GetName()
-        case.registered = volumes.volume_from_image(result.registered, f"{name} - {_('registered')}", case.registered)
+        case.registered = volumes.volume_from_image(
+            result.registered, f"{name} - {_('registered')}", case.registered, auto_window=False
+        )
         views.copy_window(scans[0], case.registered)
-        case.change = volumes.volume_from_image(result.change, f"{name} - {_('change')}", case.change)
+        case.change = volumes.volume_from_image(
+            result.change, f"{name} - {_('change')}", case.change, auto_window=False
+        )
         colours = np.array([(*charts.BETTER, 1), (0, 0, 0, 0), (*charts.WORSE, 1)])
         table = overlays.colour_table("ILD change", colours, [_("Better"), _("Stable"), _("Worse")])
         # Three colours over this range mark what is more likely changed than not.

@@ -70,7 +70,7 @@ class DisplayPanel(Panel):
         def show(voxels: Voxels) -> None:
             if self.module.is_open and self._is_chequered_current():
                 self._on_flicker(False)
-                self._checkerboard = node = volumes.volume_from_image(voxels, _("Checkerboard"))
+                self._checkerboard = node = volumes.volume_from_image(voxels, _("Checkerboard"), auto_window=False)
                 views.copy_window(registered, node)
                 mark_as_results(node)
                 for part in (node, node.GetDisplayNode()):

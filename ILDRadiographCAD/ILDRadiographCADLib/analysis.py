@@ -89,12 +89,16 @@ def _store(result: jobs.Result, case: RadiographCase, radiograph: Any) -> None:
         outline(result.grid.image(labels), lungs, _("corrected lung fields"), case.corrected_lungs)
     upright = f"{name} - {_('upright')}"
     if result.image:
-        case.image = volumes.volume_from_image(result.image, upright, case.image)
+        case.image = volumes.volume_from_image(result.image, upright, case.image, auto_window=False)
     else:
-        case.image = volumes.volume_from_data(radiograph.GetImageData(), result.grid, upright, case.image)
+        case.image = volumes.volume_from_data(
+            radiograph.GetImageData(), result.grid, upright, case.image, auto_window=False
+        )
     low, high = result.window
     views.set_window(case.image, high - low, (high + low) / 2)
-    case.probability = volumes.volume_from_image(result.probability, f"{name} - {_('probability')}", case.probability)
+    case.probability = volumes.volume_from_image(
+        result.probability, f"{name} - {_('probability')}", case.probability, auto_window=False
+    )
     table = overlays.colour_table("ILD probability", np.column_stack([result.colours, np.ones(len(result.colours))]))
     overlays.colour_by(case.probability, table, 0, 1, _("Probability"), "%.2f")
     case.lungs = outline(result.lungs, lungs, _("lung fields"), case.lungs)

@@ -1,3 +1,4 @@
+import errno
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -117,6 +118,18 @@ def test_a_shared_argument_is_written_once_and_deleted_when_forgotten(user, jobs
     runner().forget()
     user.wait_until(lambda: runner().is_idle)
     assert not list(first.file.parent.iterdir())
+
+
+def test_a_full_disk_is_explained_and_the_next_job_works(user, jobs, monkeypatch):
+    def refuse(value, file):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runner_module, "write_value", refuse)
+        lost = runner().share("slot", 2, lambda: "two")
+    assert result_of(user, jobs, probe_jobs.load, lost) is None
+    assert "space" in jobs.message.text
+    assert result_of(user, jobs, probe_jobs.load, runner().share("slot", 2, lambda: "two")) == "two"
 
 
 def test_packages_are_installed_only_with_consent_and_bundled_ones_are_pinned(user, jobs, monkeypatch):

@@ -35,11 +35,13 @@ def test_blur_is_scipys_gaussian(random):
     np.testing.assert_allclose(blur(values, 2, grid.spacing), expected, atol=1e-5)
 
 
-def test_dilation_is_a_threshold_on_the_distance(random):
-    grid = random_grid(random, 5, 25)
-    mask = random.random(grid.shape) < 0.01
-    expected = ndimage.distance_transform_edt(~mask, grid.spacing[::-1]) <= 4.3
-    np.testing.assert_array_equal(dilate(mask, 4.3, grid.spacing), expected)
+@pytest.mark.parametrize("radius_mm", [0.5, 4.3, 25])
+def test_dilation_is_a_threshold_on_the_distance(random, radius_mm):
+    grid = random_grid(random, 1, 45)
+    mask = random.random(grid.shape) < 0.5 / radius_mm**3 / 20
+    mask[tuple(random.integers(grid.shape))] = True
+    expected = ndimage.distance_transform_edt(~mask, grid.spacing[::-1]) <= radius_mm
+    np.testing.assert_array_equal(dilate(mask, radius_mm, grid.spacing), expected)
 
 
 def test_block_means_are_itks(random):

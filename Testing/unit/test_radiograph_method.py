@@ -6,12 +6,14 @@ from itertools import product
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from PIL import Image
 from scipy import ndimage
 
 from ildcad.errors import InputError
 from ildcad.io.pose import Pose
 from ildcad.io.radiographs import radiograph_from_image
 from ildcad.radiograph.chest import Chest
+from ildcad.radiograph.framing import resized
 from ildcad.radiograph.given_lungs import lung_labels
 from ildcad.radiograph.regions import divide_lungs, region_scores
 from ildcad.radiograph.samples import Samples
@@ -138,3 +140,10 @@ def test_the_paper_trains_on_obvious_lesions_and_on_normals_from_both_kinds_of_i
     assert dict(zip(*np.unique(features, return_counts=True), strict=True)) == {0: 30, 1: 40, 5: 20, 9: 30}
     assert (labels == np.isin(features[:, 0], (1, 5))).all()
     assert ((patients == "well") == (features[:, 0] == 9)).all()
+
+
+@pytest.mark.parametrize("shape", [(7, 300), (256, 256), (90, 41)])
+def test_resizing_is_pillows(shape):
+    pixels = np.random.default_rng(0).random((90, 130), np.float32)
+    expected = Image.fromarray(pixels).resize(shape[::-1], Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(resized(pixels, shape), expected, atol=1e-4)

@@ -23,6 +23,7 @@ from ildcad.progress import Progress, silent
 from ildcad.threads import map_threads, one_blas_thread
 
 METHODS = ("fast", "paper")
+BOX_MARGIN_MM = 10
 STAGES = [
     Stage(9.0, steps=6, stiffness=2.0, outline_weight=16),
     Stage(5.5, steps=6, stiffness=1.0, outline_weight=16),
@@ -48,6 +49,15 @@ class Registration:
     lungs_box: np.ndarray
     """The lowest and highest corner of the lungs in the half-way space."""
     alignment: Alignment
+
+    @classmethod
+    def with_itself(cls, lungs: sitk.Image) -> Self:
+        """Of the scan that has this lung mask: nothing moves."""
+        grid = Grid.of(lungs)
+        box = corners(grid.cropped(bounding_box(sitk.GetArrayViewFromImage(lungs), BOX_MARGIN_MM, grid.spacing)))
+        nodes = spanning(corners(grid), 4 * STAGES[0].scale_mm)
+        field = Field(np.zeros((*nodes.shape, 3), np.float32), nodes)
+        return cls(field, grid, grid, box, Alignment(box[:, 2], np.ones(2), np.ones(2)))
 
     def swapped(self) -> Self:
         return type(self)(self.field.scaled(-1), self.followup, self.baseline, self.lungs_box, self.alignment)
@@ -150,7 +160,7 @@ def register(
         sample(pyramid[0].mask, pyramid[0].grid, points + share * field.vectors)
         for pyramid, share in zip(pyramids, (-0.5, 0.5), strict=True)
     )
-    box = corners(field.grid.cropped(bounding_box(first + second > 0.05, 10, field.grid.spacing)))
+    box = corners(field.grid.cropped(bounding_box(first + second > 0.05, BOX_MARGIN_MM, field.grid.spacing)))
     alignment = measure_alignment(pyramids[0][2], pyramids[1][2], field, spanning(box, scales_mm[2]))
     return Registration(field, grids[0], grids[1], box, alignment)
 

@@ -11,6 +11,7 @@ from ildcad.threads import map_threads
 GRID_FOLDS = 5  # 2007, section III.C
 PENALTIES = (0.1, 1.0, 10.0, 100.0)
 KERNEL_WIDTHS = (0.1, 1.0, 10.0)  # gamma, times the number of features
+THREADED_SAMPLES = 500  # a smaller fit is mostly checks in Python, on which threads only hinder each other
 QDA_RIDGE = 1e-4  # filters at neighbouring scales are nearly collinear
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -148,7 +149,8 @@ def _held_out_margins(gram: np.ndarray, labels: np.ndarray, penalties: list[floa
         return np.array([across @ dual.T + intercepts for dual, intercepts in fits])
 
     order = np.argsort(np.concatenate([test for _, test in folds]))
-    return np.concatenate(map_threads(margins, folds), axis=1)[:, order]
+    by_fold = map_threads(margins, folds) if len(labels) > THREADED_SAMPLES else list(map(margins, folds))
+    return np.concatenate(by_fold, axis=1)[:, order]
 
 
 def _grid_folds(labels: np.ndarray, patients: np.ndarray | None, seed: int) -> list[Fold]:

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from ildcad.ct.lungs import segment_lungs
+from ildcad.ct.lungs import lungs_from_mask, segment_lungs
+from ildcad.ct.registration import Registration
 from ildcad.io.ct import Scan
 from ildcad.progress import Progress, silent
 from ildcad.progression import cautions
-from ildcad.progression.alignment import AlignedPair, align
+from ildcad.progression.alignment import AlignedPair
 from ildcad.progression.evidence import cell_means, gather_evidence
 from ildcad.progression.fusion import Tally, Zone, assessable_sections, call_zones, section_levels, tally_sections
+from ildcad.progression.halfway import halfway_pair
 from ildcad.progression.maps import MARKED_ABOVE, Maps, draw_maps
 from ildcad.progression.measures import Densitometry, densitometry
 from ildcad.progression.model import ProgressionModel, load_model
 from ildcad.progression.native import NativeSpace
-from ildcad.threads import map_threads
+from ildcad.threads import map_threads, one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,14 @@ def analyse(pair: AlignedPair, model: ProgressionModel, progress: Progress = sil
     )
 
 
+@one_blas_thread()
 def disease_extent(scan: Scan, lungs: sitk.Image | None = None, model: ProgressionModel | None = None) -> sitk.Image:
     """The mask of disease in one scan, on the grid of ``scan.image``."""
-    mask = segment_lungs(scan.image).labels if lungs is None else lungs
-    return analyse(align(scan, scan, (mask, mask)), model or load_model()).extents[0]
+    mask = (segment_lungs(scan.image) if lungs is None else lungs_from_mask(scan.image, lungs)).labels
+    registration = Registration.with_itself(mask)
+    halfway = halfway_pair((scan, scan), (mask, mask), registration)
+    maps = draw_maps(halfway, gather_evidence(halfway), (model or load_model()).networks)
+    return NativeSpace.of(halfway, registration, mask).percent(maps.disease[0], above=100 * MARKED_ABOVE)
 
 
 def _cautions(pair: AlignedPair, is_assessable: np.ndarray, measured: tuple[Densitometry, Densitometry]) -> list[str]:

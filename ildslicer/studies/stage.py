@@ -59,7 +59,7 @@ class Stage:
         return sitk.JoinSeries([read_itk(file, MAX_PIXELS)], HEIGHT_MM, 1.0)
 
     def volume(self, key: str, name: str, image: sitk.Image) -> Any:
-        return self.keep(key, volumes.volume_from_image(image, name, self.nodes.get(key)))
+        return self.keep(key, volumes.volume_from_image(image, name, self.nodes.get(key), auto_window=False))
 
     def keep(self, key: str, node: Any) -> Any:
         """The study lives in its folder, so none of it is saved with the scene."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ildcad.errors import InputError, in_plain_words
+from ildcad.threads import let_idle_blas_sleep
 from ildslicer.worker.transfer import read_value, write_value
 
 
@@ -73,4 +74,5 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    let_idle_blas_sleep()
     Server(requests, replies).run()
