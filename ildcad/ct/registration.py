@@ -15,7 +15,7 @@ from ildcad.ct.filters import bounding_box
 from ildcad.ct.matching import Stage, match
 from ildcad.ct.quality import Alignment, measure_alignment
 from ildcad.ct.sampling import CUBIC, LINEAR, NEAREST
-from ildcad.ct.sides import LEFT, RIGHT
+from ildcad.ct.sides import sides_in
 from ildcad.errors import InputError
 from ildcad.io.grid import Grid
 from ildcad.io.hounsfield import AIR_HU
@@ -142,7 +142,7 @@ def register(
         return register(followup, baseline, followup_labels, baseline_labels, method, progress).swapped()
     images, labels = (baseline, followup), (baseline_labels, followup_labels)
     grids = [Grid.of(image) for image in images]
-    sides = sorted(_sides(baseline_labels) & _sides(followup_labels))
+    sides = sorted(sides_in(baseline_labels) & sides_in(followup_labels))
     if not sides:
         raise InputError("The two scans show no lung in common. Check that both cover the chest.")
     stages = SECTION_STAGES if 1 in baseline.GetSize() else STAGES
@@ -169,9 +169,3 @@ def _rank(image: sitk.Image) -> tuple:
     """An order among images that does not depend on which came first."""
     values = sitk.GetArrayViewFromImage(image)
     return zlib.crc32(values.ravel()[:: values.size // 50_000 | 1].tobytes()), image.GetOrigin(), image.GetSpacing()
-
-
-def _sides(labels: sitk.Image) -> set[int]:
-    values = sitk.GetArrayViewFromImage(labels)
-    some = values.ravel()[:: values.size // 200_000 | 1]
-    return {side for side in (RIGHT, LEFT) if (some == side).any()}

@@ -1,6 +1,7 @@
 """Telling the right lung from the left."""
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import ndimage
 
 from ildcad.compiled import kernel
@@ -28,6 +29,12 @@ def split_sides(lungs: np.ndarray, hu: np.ndarray, grid: Grid) -> np.ndarray:
         strays = _strays(right, left), _strays(left, right)
         right, left = right & ~strays[0] | strays[1], left & ~strays[1] | strays[0]
     return right * np.uint8(RIGHT) + left * np.uint8(LEFT)
+
+
+def sides_in(labels: sitk.Image) -> set[int]:
+    """The lungs that a mask holds. A sample of its voxels is enough to tell."""
+    sample = sitk.GetArrayViewFromImage(labels)[::3, ::3, ::3]
+    return {side for side in (RIGHT, LEFT) if (sample == side).any()}
 
 
 def _midline(lungs: np.ndarray, grid: Grid) -> int | None:

@@ -10,6 +10,7 @@ from ildcad.ct.lungs import PAIR_NAMES, Lungs, lungs_of_pair
 from ildcad.ct.quality import GOOD_ALIGNMENT
 from ildcad.ct.registration import Registration, register
 from ildcad.ct.sections import section_levels
+from ildcad.ct.sides import sides_in
 from ildcad.errors import InputError
 from ildcad.io.ct import Scan
 from ildcad.io.grid import Grid
@@ -101,7 +102,7 @@ def align(
         for name, scan, lungs in zip(PAIR_NAMES, scans, found, strict=True)
         for caution in (*scan.cautions, *lungs.cautions)
     ]
-    for side in _sides(found[0]) ^ _sides(found[1]):
+    for side in sides_in(found[0].labels) ^ sides_in(found[1].labels):
         cautions.append(f"Only one scan shows the {SIDES[side - 1]} lung, so it is left out.")
         found = [replace(lungs, labels=sitk.ChangeLabel(lungs.labels, {side: 0})) for lungs in found]
     labels = (found[0].labels, found[1].labels)
@@ -125,11 +126,6 @@ def align(
         has_lung & (np.interp(levels_mm, quality.levels_mm, quality.outline) >= GOOD_ALIGNMENT),
         tuple(cautions),
     )
-
-
-def _sides(lungs: Lungs) -> set[int]:
-    sample = sitk.GetArrayViewFromImage(lungs.labels)[::3, ::3, ::3]
-    return {side for side in (1, 2) if (sample == side).any()}
 
 
 def _baseline_levels(halfway: HalfwayPair, registration: Registration) -> np.ndarray:

@@ -1,18 +1,23 @@
-"""An A4 page that is filled from the top down."""
+"""A4 pages that are filled from the top down."""
 
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from ildcad.report.fonts import letter_widths
+import ildcad
+from ildcad.io.output import written_whole
+from ildcad.report.fonts import letter_widths, with_fallback_fonts
 
 WIDTH_MM, HEIGHT_MM, MARGIN_MM = 210, 297, 14
 TEXT_WIDTH_MM = WIDTH_MM - 2 * MARGIN_MM
 POINT_MM = 25.4 / 72
 LEADING = 1.4
+INK, GREY, AMBER = "#1c2430", "#68717d", "#8a5a00"
 
 
 class Page:
@@ -64,3 +69,25 @@ class Page:
         # Ticks are most of what an axes costs, and pictures have none.
         ticks: dict[str, Any] = {} if inset_mm else {"xticks": [], "yticks": []}
         return [self.figure.add_axes((*corner, *size), **ticks) for corner in corners]
+
+
+class Document:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._pages = [Page()]
+
+    def page_with(self, room_mm: float = 0) -> Page:
+        """The last page, or a new one if that has less room."""
+        if self._pages[-1].room_mm < room_mm:
+            self._pages.append(Page())
+        return self._pages[-1]
+
+    def save(self, path: Path, notice: str = ildcad.RESEARCH_USE) -> None:
+        """As a PDF, with the version, a notice and the page number in each footer."""
+        metadata = {"Title": self._title, "Creator": "ildcad"}
+        with written_whole(path) as scratch, PdfPages(scratch, metadata=metadata) as pdf:
+            for number, page in enumerate(self._pages, 1):
+                page.top_mm += page.room_mm + 3
+                footer = [f"ildcad {ildcad.__version__}. {notice}", f"{number} of {len(self._pages)}"]
+                page.row(footer, [TEXT_WIDTH_MM], 7, color=GREY)
+                pdf.savefig(with_fallback_fonts(page.figure))

@@ -6,15 +6,12 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.backends.backend_pdf import PdfPages
 
-import ildcad
 from ildcad.io.output import written_whole
 from ildcad.progression.comparison import Comparison
 from ildcad.report import progression_views as views
-from ildcad.report.fonts import with_fallback_fonts
-from ildcad.report.page import MARGIN_MM, TEXT_WIDTH_MM, Page
-from ildcad.report.progression_views import GREY, INK, VERDICT_COLOURS
+from ildcad.report.page import AMBER, GREY, INK, MARGIN_MM, TEXT_WIDTH_MM, Document, Page
+from ildcad.report.progression_views import VERDICT_COLOURS
 
 STYLE: dict[Any, Any] = {"font.size": 7, "text.color": INK, "axes.linewidth": 0.5, "pdf.compression": 1}
 PANELS = ("Baseline", "Follow-up", f"Difference (\N{PLUS-MINUS SIGN}{views.DIFFERENCE_HU} HU)", "Change map")
@@ -32,25 +29,14 @@ MEASURES = {
 
 def write_report(comparison: Comparison, summary: dict[str, Any], names: tuple[str, str], path: Path) -> None:
     """``summary`` is the comparison's own, and ``names`` label its two scans."""
-    with matplotlib.rc_context(STYLE), written_whole(path) as scratch:
-        pages = [Page()]
-
-        def with_room(height_mm: float) -> Page:
-            if pages[-1].room_mm < height_mm:
-                pages.append(Page())
-            return pages[-1]
-
-        _headline(pages[0], comparison, summary, names)
-        _zones(with_room(40), summary)
-        _sections(with_room(20 + (SECTION_MM + 7) * len(comparison.sections)), comparison, summary)
-        _change_map(with_room(115), comparison, summary)
-        _measures(with_room(22 + 6.3 * len(summary["measures"])), summary)
-        with PdfPages(scratch, metadata={"Title": "Serial CT comparison", "Creator": "ildcad"}) as pdf:
-            for number, page in enumerate(pages, 1):
-                page.top_mm += page.room_mm + 3
-                footer = f"ildcad {ildcad.__version__}. {ildcad.RESEARCH_USE}"
-                page.row([footer, f"{number} of {len(pages)}"], [TEXT_WIDTH_MM], 7, color=GREY)
-                pdf.savefig(with_fallback_fonts(page.figure))
+    with matplotlib.rc_context(STYLE):
+        document = Document("Serial CT comparison")
+        _headline(document.page_with(), comparison, summary, names)
+        _zones(document.page_with(40), summary)
+        _sections(document.page_with(20 + (SECTION_MM + 7) * len(comparison.sections)), comparison, summary)
+        _change_map(document.page_with(115), comparison, summary)
+        _measures(document.page_with(22 + 6.3 * len(summary["measures"])), summary)
+        document.save(path)
 
 
 def write_picture(comparison: Comparison, path: Path) -> None:
@@ -92,7 +78,7 @@ def _headline(page: Page, comparison: Comparison, summary: dict[str, Any], names
     if summary["cautions"]:
         page.heading("Cautions")
     for caution in summary["cautions"]:
-        page.paragraph(f"\N{BULLET} {caution}", after_mm=0.3, color="#8a5a00")
+        page.paragraph(f"\N{BULLET} {caution}", after_mm=0.3, color=AMBER)
 
 
 def _zones(page: Page, summary: dict[str, Any]) -> None:

@@ -10,8 +10,9 @@ from ildcad.io.hounsfield import LUNG_WINDOW_HU
 from ildcad.progression.comparison import Comparison, Section
 from ildcad.progression.evidence import cell_means
 from ildcad.progression.verdicts import NOT_ASSESSABLE, STABLE_POINTS
+from ildcad.report.page import GREY, INK
 
-WORSE, BETTER, INK, GREY = "#d6451b", "#1f78d1", "#1c2430", "#68717d"
+WORSE, BETTER = "#d6451b", "#1f78d1"
 VERDICT_COLOURS = {"progression": WORSE, "regression": BETTER, "stable": INK, NOT_ASSESSABLE: GREY}
 DIVERGING = LinearSegmentedColormap.from_list("change", [BETTER, "white", WORSE])
 DIFFERENCE_HU = 400

@@ -7,22 +7,19 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-import ildcad
-from ildcad.io.output import written_whole
 from ildcad.radiograph.detection import NOTES, Detection
 from ildcad.radiograph.regions import ZONES
-from ildcad.report.fonts import with_fallback_fonts
 from ildcad.report.overlay import THRESHOLD, draw_chest
-from ildcad.report.page import Page
+from ildcad.report.page import AMBER, GREY, Document
 
-GREY, AMBER = "#68717d", "#9a5b00"
 COLUMNS_MM = (50, 75)
 
 
 def write_radiograph_report(detection: Detection, name: str, path: Path) -> None:
     """The chest with and without its map, the scores and the cautions. ``name`` labels the case."""
-    with matplotlib.rc_context({"font.size": 7, "axes.linewidth": 0.5}), written_whole(path) as scratch:
-        page = Page()
+    with matplotlib.rc_context({"font.size": 7, "axes.linewidth": 0.5}):
+        document = Document("Chest radiograph")
+        page = document.page_with()
         page.paragraph("Interstitial abnormality on a chest radiograph", 15, weight="bold")
         page.paragraph(f"{name}    Model: {detection.model.name}", 9, 3, color=GREY)
         page.paragraph(f"Image score {detection.score:.2f}", 13, 2, weight="bold")
@@ -50,8 +47,4 @@ def write_radiograph_report(detection: Detection, name: str, path: Path) -> None
         page.heading("Limits")
         for note in NOTES:
             page.paragraph(note)
-        page.top_mm += page.room_mm + 3
-        page.put(f"ildcad {ildcad.__version__}", size=7, color=GREY)
-        with_fallback_fonts(page.figure).savefig(
-            scratch, format="pdf", metadata={"Title": "Chest radiograph", "Creator": "ildcad"}
-        )
+        document.save(path, notice="")  # it is among the notes

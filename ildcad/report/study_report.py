@@ -7,14 +7,12 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-import ildcad
 from ildcad.io.tables import write_table
 from ildcad.report.fonts import letter_widths, with_fallback_fonts
 from ildcad.report.numbers import with_interval
-from ildcad.report.page import LEADING, POINT_MM, TEXT_WIDTH_MM, Page
+from ildcad.report.page import AMBER, GREY, LEADING, POINT_MM, TEXT_WIDTH_MM, Document
 
 SIZE = 7.5
 LETTER_MM, LINE_MM = 0.6 * SIZE * POINT_MM, LEADING * SIZE * POINT_MM
@@ -70,16 +68,11 @@ def write_measures(header: Sequence[str], rows: Sequence[Sequence[object]], path
 class StudyReport:
     def __init__(self, title: str, folder: Path) -> None:
         self._folder = folder
-        self._pages = [Page()]
-        self._pages[0].paragraph(title, 15, 3, weight="bold")
-
-    def _page_with(self, room_mm: float) -> Page:
-        if self._pages[-1].room_mm < room_mm:
-            self._pages.append(Page())
-        return self._pages[-1]
+        self._document = Document(title)
+        self._document.page_with().paragraph(title, 15, 3, weight="bold")
 
     def text(self, text: str, **style: Any) -> None:
-        self._page_with(8 + len(text) / 25).paragraph(text, **style)
+        self._document.page_with(8 + len(text) / 25).paragraph(text, **style)
 
     def problems(self, cautions: Iterable[str], failures: Mapping[str, str] | None = None) -> None:
         lines = [f"Caution: {caution}" for caution in cautions]
@@ -88,12 +81,12 @@ class StudyReport:
             lines += [f"Left out: {case}. {cause}" for case, cause in list(failures.items())[:LISTED_FAILURES]]
             lines += [f"failures.csv lists all {len(failures)}."] * (len(failures) > LISTED_FAILURES)
         for line in lines:
-            self.text(line, color="#9a4a00")
+            self.text(line, color=AMBER)
 
     def _start(self, title: str, note: str, body_mm: float) -> None:
-        self._page_with(14 + len(note) / 25 + body_mm).heading(title)
+        self._document.page_with(14 + len(note) / 25 + body_mm).heading(title)
         if note:
-            self.text(note, size=7, color="#555b66")
+            self.text(note, size=7, color=GREY)
 
     def table(
         self, name: str, title: str, header: Sequence[str], rows: Sequence[Sequence[object]], note: str = ""
@@ -112,7 +105,7 @@ class StudyReport:
                 edges.append(edges[-1] + widths[waiting[len(edges) - 1]])
             columns, waiting = [0, *waiting[: len(edges) - 1]], waiting[len(edges) - 1 :]
             for number, line in enumerate(lines):
-                page = self._page_with(LINE_MM * (2 if number else 5))
+                page = self._document.page_with(LINE_MM * (2 if number else 5))
                 page.row([line[column] for column in columns], edges[1:], SIZE, weight="normal" if number else "bold")
             page.top_mm += 2
 
@@ -137,15 +130,11 @@ class StudyReport:
             if draws:
                 self._start(title, note, height_mm + 8)
             for row in rows:
-                page = self._page_with(height_mm + 8)
+                page = self._document.page_with(height_mm + 8)
                 page.top_mm += 5 if inset_mm else 7  # for the titles
                 for number, axes in enumerate(page.panels(columns, height_mm, inset_mm=inset_mm)):
                     row[number](axes) if number < len(row) else axes.remove()
 
     def save(self) -> None:
-        with rc_context(STYLE), PdfPages(self._folder / "report.pdf") as pdf:
-            for number, page in enumerate(self._pages, 1):
-                page.top_mm += page.room_mm + 2
-                page.put(f"ildcad {ildcad.__version__}. {ildcad.RESEARCH_USE}", size=6.5, color="#555b66")
-                page.put(f"{number} of {len(self._pages)}", TEXT_WIDTH_MM, 6.5, ha="right", color="#555b66")
-                pdf.savefig(with_fallback_fonts(page.figure))
+        with rc_context(STYLE):
+            self._document.save(self._folder / "report.pdf")
