@@ -56,7 +56,15 @@ def draw_section(row: list[Axes], comparison: Comparison, section: Section) -> N
     for axes, panel in zip(row, panels, strict=False):
         _show(axes, panel, size_mm, is_upright=halfway.normal > 0)
     row[-1].set_axis_off()
-    row[0].text(0.02, 0.96, "A" if halfway.normal == 2 else "R", va="top", weight="bold", transform=row[0].transAxes)
+    row[0].text(
+        0.02,
+        0.96,
+        "A" if halfway.normal == 2 else "R",
+        va="top",
+        weight="bold",
+        color="white",
+        transform=row[0].transAxes,
+    )
 
 
 def draw_coronal(axes: Axes, comparison: Comparison, depth: float) -> None:
