@@ -161,7 +161,8 @@ def _decode_with_pydicom(file: DicomFile, syntax: uid.UID) -> np.ndarray:
     options = pydicom.pixels.as_pixel_options(
         file.header, pixel_keyword=pydicom.datadict.keyword_for_tag(element.tag), pixel_vr=element.VR
     )
-    return pydicom.pixels.get_decoder(syntax).as_array(element.value or b"", allow_excess_frames=False, **options)[0]
+    options["allow_excess_frames"] = False
+    return pydicom.pixels.get_decoder(syntax).as_array(element.value or b"", **options)[0]
 
 
 def _decode_with_itk(file: DicomFile) -> np.ndarray:
