@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from ildcad.threads import thread_count
 from Testing.benchmarks.inputs import SIZES, SMALL, Inputs, input_folder
 from Testing.benchmarks.presses import Press, timed_press
 from Testing.benchmarks.timing import Run, print_table
@@ -89,6 +90,8 @@ def progression(go: Round) -> None:
 def studies(go: Round, manifest: Path) -> None:
     """The cohort's features are computed for the first button that needs them, and cached for the rest."""
     cohort, study = go.module.cohort, go.module.study
+    for panel in (cohort, study):
+        go.user.enter_number(panel.ui.jobsBox, thread_count())
     go.press(cohort, "manifest", "ratings", answers=(manifest, ""))
     go.press(cohort, "train", "output", answers=(go.out / "site.npz",))
     go.press(cohort, "evaluate", "analyzeAll", answers=(go.out, go.out / "all"))

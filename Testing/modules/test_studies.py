@@ -60,6 +60,7 @@ def all_text(user):
 def test_radiographs_are_graded_by_keyboard_and_resumed(user, radiographs, tmp_path):
     cad = user.open_module("ILDRadiographCAD")
     user.click(cad.study.ui.secondReadBox)
+    user.enter_number(cad.study.ui.jobsBox, 2)
     user.answers += [radiographs, tmp_path]
     user.click(cad.study.ui.createButton)
     user.run(cad)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ildcad.cohort.runner import Workers
 from ildcad.progress import Progress
 
 if TYPE_CHECKING:
@@ -35,8 +36,6 @@ class Findings:
 
 def train(request: Request, progress: Progress) -> Findings:
     """The file dialog has already asked before replacing a model."""
-    from ildcad.cohort.runner import Workers
-
     manifest, out, workers = request.manifest, request.out, Workers(request.jobs)
     if request.kind == PROGRESSION:
         from ildcad.workflows.train_progression import train_progression
@@ -52,8 +51,6 @@ def train(request: Request, progress: Progress) -> Findings:
 
 def evaluate(request: Request, progress: Progress) -> Findings:
     """A row for each rater: its name, and two figures, each with its interval."""
-    from ildcad.cohort.runner import Workers
-
     shared: dict[str, Any] = {"ratings": request.ratings, "model": request.model, "workers": Workers(request.jobs)}
     if request.kind == PROGRESSION:
         from ildcad.workflows.evaluate_progression import evaluate_progression
@@ -82,7 +79,6 @@ def analyse_all(request: Request, progress: Progress) -> Findings:
     from collections import Counter
 
     from ildcad.cohort.folders import FAILED
-    from ildcad.cohort.runner import Workers
 
     workers = Workers(request.jobs)
     if request.kind == PROGRESSION:
@@ -103,7 +99,7 @@ def prepare_study(request: Request, seed: int, has_second_read: bool, progress: 
     from ildcad.workflows.create_study import StudySettings, create_study
 
     settings = StudySettings(request.kind, seed, has_second_read, request.model)
-    return create_study(request.manifest, request.out, settings, progress=progress)[1]
+    return create_study(request.manifest, request.out, settings, Workers(request.jobs), progress=progress)[1]
 
 
 def full_scans(study: "Study", item: "Item", progress: Progress) -> list["sitk.Image"]:

@@ -21,6 +21,7 @@ class StudyChoices(State):
     study_folder = Field("")
     study_reader = Field("")
     study_seed = Field(0)
+    study_jobs = Field(1)
     study_has_second_read = Field(False)
 
 
@@ -44,6 +45,7 @@ class StudyPanel(Panel):
         bind_path(self, ui.folderEdit, ui.folderButton, self._choices, "study_folder", ask)
         self.bind(ui.readerEdit, self._choices, "study_reader")
         self.bind(ui.seedBox, self._choices, "study_seed")
+        self.bind(ui.jobsBox, self._choices, "study_jobs")
         self.bind(ui.secondReadBox, self._choices, "study_has_second_read")
         ui.createButton.connect("clicked()", self._create)
         ui.startButton.connect("clicked()", self._start)
@@ -96,7 +98,7 @@ class StudyPanel(Panel):
             if failures:
                 self.jobs.complain("\n".join(wording.left_out(failures)))
 
-        request = jobs.Request(self._design, manifest, out, model=chosen_model(self, self._kind))
+        request = jobs.Request(self._design, manifest, out, self._choices.study_jobs, chosen_model(self, self._kind))
         has_second_read = self._choices.study_has_second_read and self._design != "reference"
         self.jobs.run(jobs.prepare_study, request, self._choices.study_seed, has_second_read, on_done=done)
 
