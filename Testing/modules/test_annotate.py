@@ -58,11 +58,10 @@ class Reader:
         return self.module.jobs.message.text
 
     def wait(self):
-        self.user.wait_until(lambda: not self.module.jobs.is_busy)
+        self.user.run(self.module)
 
     def press(self, button):
-        self.user.click(button)
-        self.wait()
+        self.user.run(self.module, button)
 
     def open(self, row=0):
         self.user.click_cell(self.module.images.ui.caseTable, row)

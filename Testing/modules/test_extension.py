@@ -63,5 +63,5 @@ def test_sample_data_opens_the_module_on_a_phantom(user):
     source = next(s for s in slicer.modules.sampleDataSources["SlicerILD"] if s.sampleName == "ILDPhantomSerialCT")
     source.customDownloader(source)
     module = slicer.util.getModuleWidget("ILDProgression")
-    user.wait_until(lambda: not module.jobs.is_busy)
+    user.run(module)
     assert user.reach(module.inputs.ui.compareButton)

@@ -62,8 +62,7 @@ def test_radiographs_are_graded_by_keyboard_and_resumed(user, radiographs, tmp_p
     user.click(cad.study.ui.secondReadBox)
     user.enter_number(cad.study.ui.jobsBox, 2)
     user.answers += [radiographs, tmp_path]
-    user.click(cad.study.ui.createButton)
-    user.run(cad)
+    user.run(cad, cad.study.ui.createButton)
     folder = tmp_path / "radiograph study"
     assert "3 cases" in cad.study.ui.statusLabel.text
     desk = start(user, cad, folder)
@@ -129,8 +128,7 @@ def test_a_blinded_reader_sees_neither_side_nor_label_and_is_scored_in_the_direc
 def test_the_reference_rater_has_the_whole_scans_at_hand(user, tmp_path):
     module = user.open_module("ILDProgression")
     user.answers += [volume_pair(tmp_path / "scans"), tmp_path]
-    user.click(module.study.ui.createButton)
-    user.run(module)
+    user.run(module, module.study.ui.createButton)
     desk = start(user, module, tmp_path / "reference study")
     assert [shown(view).GetName() for view in PAIR_VIEWS] == ["Baseline", "Follow-up"]
     user.press("s")
@@ -181,14 +179,12 @@ def test_a_model_is_trained_used_and_tested_from_the_radiograph_module(user, rad
     user.answers += [radiographs, tmp_path / "site.npz", tmp_path, tmp_path / "all"]
     user.click(panel.ui.manifestButton)
     for button in (panel.ui.trainButton, panel.ui.outputButton, panel.ui.testModelBox, panel.ui.evaluateButton):
-        user.click(button)
-        user.run(cad)
+        user.run(cad, button)
     assert cad.options.ui.modelBox.currentText == "site.npz"
     result = json.loads((tmp_path / "evaluation/result.json").read_text())
     assert result["settings"]["model"] == "site" and "not trained on these" in panel.ui.problemsLabel.text
     assert panel.ui.findingsTable.item(0, 1).text().startswith(f"{result['pixels']['lda']['all']['auc']:.2f}")
-    user.click(panel.ui.analyzeAllButton)
-    user.run(cad)
+    user.run(cad, panel.ui.analyzeAllButton)
     assert panel.ui.findingsLabel.text == "Cases: 3 new." and len(read_csv(tmp_path / "all/summary.csv")) == 3
 
 
@@ -200,11 +196,9 @@ def test_the_progression_module_trains_in_two_processes_and_names_a_lost_pair(us
     type_into(user, panel.ui.manifestEdit, f'"{manifest}"')
     user.enter_number(panel.ui.jobsBox, 2)
     user.answers += [tmp_path / "site.npz", tmp_path]
-    user.click(panel.ui.trainButton)
-    user.run(module)
+    user.run(module, panel.ui.trainButton)
     assert "P99" in panel.ui.problemsLabel.text and "line 11" in panel.ui.problemsLabel.text
     user.enter_number(panel.ui.jobsBox, 1)
     for button in (panel.ui.outputButton, panel.ui.testModelBox, panel.ui.evaluateButton):
-        user.click(button)
-        user.run(module)
+        user.run(module, button)
     assert [panel.ui.findingsTable.item(0, column).text()[:10] for column in (0, 1)] == ["Strategy I", "1.00 (1.00"]

@@ -28,8 +28,7 @@ def annotate(user: User, cases: str) -> None:
 
     def press(*buttons: object) -> None:
         for button in buttons:
-            user.click(button)
-            user.wait_until(lambda: not module.jobs.is_busy)
+            user.run(module, button)
 
     steps = module.steps.ui
     user.answers.append(cases)

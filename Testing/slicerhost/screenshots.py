@@ -21,9 +21,7 @@ def shoot(user: User, name: str) -> None:
 
 
 def finish(user: User, module: Any, button: Any = None) -> None:
-    if button:
-        user.click(button)
-    user.wait_until(lambda: not module.jobs.is_busy)
+    user.run(module, button)
     assert not module.jobs.message.text, module.jobs.message.text
 
 
