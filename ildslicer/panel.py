@@ -18,10 +18,8 @@ if TYPE_CHECKING:
 # The signal that reports a user's change, and the property that holds the value.
 BINDINGS = {
     "ctkSliderWidget": ("valueChanged(double)", "value"),
-    "ctkPathLineEdit": ("currentPathChanged(QString)", "currentPath"),
     "QCheckBox": ("toggled(bool)", "checked"),
     "QPushButton": ("toggled(bool)", "checked"),
-    "QRadioButton": ("toggled(bool)", "checked"),
     "QDoubleSpinBox": ("valueChanged(double)", "value"),
     "QSpinBox": ("valueChanged(int)", "value"),
     "QLineEdit": ("textChanged(QString)", "text"),

@@ -44,7 +44,7 @@ class Size:
     cases: int
 
 
-SMALL, USUAL, TENFOLD = SIZES = (
+SMALL, USUAL, _ = SIZES = (
     Size("small", 1024, (256, 256, 120), 8, 9, 20),
     Size("usual", 3000, (512, 512, 300), 12, 15, 200),
     Size("ten times", 9500, (1024, 1024, 750), 120, 150, 2000),

@@ -9,7 +9,7 @@ from Testing.slicerhost.pythonqt import forms
 
 FOLDERS = [*module_folders(), CHECKOUT / "ildslicer"]
 FORMS = tuple(file for folder in FOLDERS for file in sorted(folder.rglob("*.ui")))
-NEEDS_TOOLTIP = ("QPushButton", "QCheckBox", "QComboBox", "qMRMLNodeComboBox", "ctkSliderWidget", "ctkPathLineEdit")
+NEEDS_TOOLTIP = ("QPushButton", "QCheckBox", "QComboBox", "qMRMLNodeComboBox", "ctkSliderWidget")
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

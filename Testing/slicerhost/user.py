@@ -10,7 +10,7 @@ import slicer
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QCheckBox, QRadioButton, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QWidget
 
 from Testing.slicerhost import dialogs, faults
 from Testing.slicerhost.application import qSlicerApplication
@@ -61,7 +61,7 @@ class User:
 
     def click(self, button: Any) -> None:
         widget = self.reach(button)
-        is_ticked = isinstance(widget, QCheckBox | QRadioButton)
+        is_ticked = isinstance(widget, QCheckBox)
         QTest.mouseClick(widget, LEFT, PLAIN, QPoint(8, widget.height() // 2) if is_ticked else widget.rect().center())
         self.settle()
 
@@ -152,11 +152,6 @@ class SliceView:
 
     def right_click(self, ras: Point) -> None:
         self.drag(ras, button=RIGHT)
-
-    def double_click(self, ras: Point) -> None:
-        self.click(ras)
-        self._send(QEvent.Type.MouseButtonDblClick, ras, LEFT, LEFT)
-        self._send(QEvent.Type.MouseButtonRelease, ras, LEFT, NO_BUTTON)
 
     def scroll(self, notches: int) -> None:
         centre, turn = QPointF(self.widget.rect().center()), QPoint(0, 120 if notches > 0 else -120)

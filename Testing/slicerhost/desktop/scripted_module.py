@@ -60,9 +60,6 @@ class ScriptedLoadableModuleLogic:
 
 
 class ScriptedLoadableModuleTest(unittest.TestCase):
-    def delayDisplay(self, message: str, requestedDelay: int | None = None, msec: int | None = None) -> None:
-        slicer.app.processEvents()
-
     def runTest(self) -> None:
         for name in unittest.TestLoader().getTestCaseNames(type(self)):
             self.setUp()

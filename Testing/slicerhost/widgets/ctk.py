@@ -1,21 +1,9 @@
 """CTK's general widgets."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import (
-    QDoubleSpinBox,
-    QFileDialog,
-    QHBoxLayout,
-    QLineEdit,
-    QPushButton,
-    QSlider,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QDoubleSpinBox, QHBoxLayout, QPushButton, QSlider, QWidget
 
-from Testing.slicerhost import facts
 from Testing.slicerhost.pythonqt.standin import StandIn
 
 
@@ -87,19 +75,9 @@ class ctkSliderWidget(StandIn, QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.spin_box = QDoubleSpinBox(maximum=99, keyboardTracking=False)
         row(self, self.slider, self.spin_box)
-        self.tracking = True
         self.place_slider()
         self.slider.valueChanged.connect(lambda steps: self.setValue(self.minimum + steps * self.singleStep))
-        self.slider.sliderMoved.connect(self._on_drag)
         self.spin_box.valueChanged.connect(self._on_value)
-
-    @property
-    def tracking(self) -> bool:
-        return self.slider.hasTracking()
-
-    @tracking.setter
-    def tracking(self, tracking: bool) -> None:
-        self.slider.setTracking(tracking)
 
     def setValue(self, value: float) -> None:
         self.value = value
@@ -110,47 +88,6 @@ class ctkSliderWidget(StandIn, QWidget):
         self.slider.setValue(round((self.value - self.minimum) / self.singleStep))
         self.slider.blockSignals(False)
 
-    def _on_drag(self, steps: int) -> None:
-        self.send("valueIsChanging(double)", self.minimum + steps * self.singleStep)
-
     def _on_value(self, value: float) -> None:
         self.place_slider()
         self.send("valueChanged(double)", value)
-
-
-class ctkPathLineEdit(StandIn, QWidget):
-    filters = 0
-    nameFilters: tuple[str, ...] = ()
-    label = settingKey = ""
-    showHistoryButton = showBrowseButton = True
-
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.edit = QLineEdit()
-        button = QToolButton(text="...")
-        row(self, self.edit, button)
-        button.clicked.connect(self.browse)
-        self.edit.textChanged.connect(lambda path: self.send("currentPathChanged(QString)", path))
-
-    @property
-    def currentPath(self) -> str:
-        return self.edit.text()
-
-    @currentPath.setter
-    def currentPath(self, path: str) -> None:
-        self.edit.setText(path)
-
-    def setCurrentPath(self, path: str) -> None:
-        self.currentPath = path
-
-    def addCurrentPathToHistory(self) -> None:
-        """The stand-in keeps no history."""
-
-    def browse(self) -> None:
-        flags = facts.enum_values("ctkPathLineEdit")
-        if self.filters & flags["Dirs"] and not self.filters & flags["Files"]:
-            path = QFileDialog.getExistingDirectory(self, self.label, self.currentPath)
-        else:
-            ask = QFileDialog.getSaveFileName if self.filters & flags["Writable"] else QFileDialog.getOpenFileName
-            path = ask(self, self.label, str(Path(self.currentPath).parent), ";;".join(self.nameFilters))[0]
-        self.currentPath = path or self.currentPath

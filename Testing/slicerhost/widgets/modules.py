@@ -30,7 +30,6 @@ class qSlicerLoadableModule(StandIn, QObject):
 class qSlicerScriptedLoadableModuleWidget(qMRMLWidget):
     def __init__(self, python_class: type) -> None:
         super().__init__()
-        self.isEntered = False
         QVBoxLayout(self).setContentsMargins(6, 6, 6, 6)
         self._python = python_class(wrap(self))
         setattr(slicer.modules, python_class.__name__, self._python)
@@ -41,11 +40,9 @@ class qSlicerScriptedLoadableModuleWidget(qMRMLWidget):
         return self._python
 
     def enter(self) -> None:
-        self.isEntered = True
         getattr(self._python, "enter", lambda: None)()
 
     def exit(self) -> None:
-        self.isEntered = False
         getattr(self._python, "exit", lambda: None)()
 
 
@@ -95,6 +92,3 @@ class qSlicerModuleManager(StandIn, QObject):
 
     def module(self, name: str) -> Any:
         return self.modules.get(name)
-
-    def modulesNames(self) -> list[str]:
-        return list(self.modules)

@@ -55,7 +55,6 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
         self._scene: Any = None
         self._current_id = ""
         self._observed: list[tuple[Any, int]] = []
-        self._attributes: list[tuple[str, str, object]] = []
         self._filter = qMRMLSortFilterProxyModel(self._list_nodes)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(self._on_activated)
@@ -67,10 +66,6 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
         self._scene = scene
         self._list_nodes()
 
-    def addAttribute(self, node_type: str, name: str, value: object = None) -> None:
-        self._attributes.append((node_type, name, value))
-        self._list_nodes()
-
     def sortFilterProxyModel(self) -> qMRMLSortFilterProxyModel:
         return self._filter
 
@@ -79,14 +74,6 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
 
     def currentNode(self) -> Any:
         return self._scene.GetNodeByID(self._current_id) if self._current_id else None
-
-    @property
-    def currentNodeID(self) -> str:
-        return self._current_id
-
-    @currentNodeID.setter
-    def currentNodeID(self, node_id: str) -> None:
-        self.setCurrentNodeID(node_id)
 
     def setCurrentNode(self, node: Any) -> None:
         self.setCurrentNodeID(node.GetID() if node else "")
@@ -107,9 +94,6 @@ class qMRMLNodeComboBox(StandIn, QComboBox):
     def _fits(self, node: Any) -> bool:
         if (node.GetHideFromEditors() and not self.showHidden) or node.GetID() in self._filter.hiddenNodeIDs:
             return False
-        for kind, name, value in self._attributes:
-            if node.IsA(kind) and (node.GetAttribute(name) is None or value not in (None, node.GetAttribute(name))):
-                return False
         return node.GetClassName() in self.nodeTypes or (
             self.showChildNodeTypes
             and any(map(node.IsA, self.nodeTypes))

@@ -33,9 +33,6 @@ class qMRMLPlotWidget(StandIn, QWidget):
         for event in (vtk.vtkCommand.ModifiedEvent, slicer.vtkMRMLPlotViewNode.PlotChartNodeChangedEvent):
             node.AddObserver(event, lambda *_: self.update())
 
-    def mrmlPlotViewNode(self) -> Any:
-        return self._node
-
     def paintEvent(self, event: QEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), Qt.GlobalColor.white)

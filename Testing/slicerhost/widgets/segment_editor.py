@@ -34,9 +34,6 @@ class qMRMLSegmentEditorWidget(qMRMLWidget):
     def setMRMLSegmentEditorNode(self, node: Any) -> None:
         self._node = node
 
-    def mrmlSegmentEditorNode(self) -> Any:
-        return self._node
-
     def setEffectNameOrder(self, names: list[str]) -> None:
         """The stand-in has its two effects only."""
 

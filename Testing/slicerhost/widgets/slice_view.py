@@ -60,21 +60,6 @@ class qMRMLSliceView(StandIn, QWidget):
     def interactor(self) -> Any:
         return self._interactor
 
-    def interactorObserver(self) -> Any:
-        return self._observer
-
-    def renderWindow(self) -> Any:
-        return self._window
-
-    def displayableManagerByClassName(self, name: bytes | str) -> Any:
-        return self._managers.GetDisplayableManagerByClassName(name)
-
-    def scheduleRender(self) -> None:
-        self.update()
-
-    def forceRender(self) -> None:
-        self.repaint()
-
     def position_of(self, ras: Point) -> QPointF:
         """Where a point of the scene appears in the widget."""
         to_xy = vtk.vtkMatrix4x4()
@@ -178,17 +163,5 @@ class qMRMLSliceWidget(StandIn, QWidget):
     def sliceView(self) -> qMRMLSliceView:
         return self._view
 
-    def sliceController(self) -> qMRMLSliceControllerWidget:
-        return self._controller
-
     def mrmlSliceNode(self) -> Any:
         return self._logic.GetSliceNode()
-
-    def mrmlSliceCompositeNode(self) -> Any:
-        return self._logic.GetSliceCompositeNode()
-
-    def fitSliceToBackground(self) -> None:
-        self._logic.StartSliceNodeInteraction(slicer.vtkMRMLSliceNode.ResetFieldOfViewFlag)
-        self._logic.FitSliceToBackground()
-        self.mrmlSliceNode().UpdateMatrices()
-        self._logic.EndSliceNodeInteraction()
