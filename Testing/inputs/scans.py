@@ -20,12 +20,22 @@ from Testing.inputs.variant import Variant, truncated
 from Testing.unit.ct_files import array, ct_slices, enhanced, recompress, save
 
 SPACING_MM = (2.5, 2.25, 4.0)
+SCALE = 0.8
 TILT = np.tan(np.radians(-12))
+
+
+def small_chest(verdict):
+    """Lungs of 3 litres, which take half the time of the phantom's own 6."""
+    made = phantom_pair(verdict, tuple(mm / SCALE for mm in SPACING_MM))
+    for image in vars(made).values():
+        image.SetOrigin([mm * SCALE for mm in image.GetOrigin()])
+        image.SetSpacing(SPACING_MM)
+    return made
 
 
 @cache
 def pair():
-    return phantom_pair("progression", SPACING_MM)
+    return small_chest("progression")
 
 
 @cache
@@ -186,7 +196,7 @@ def unevenly_spaced(folder, ct):
     grid = Grid.of(ct)
     finer = replace(grid, spacing=(*grid.spacing[:2], 2.0), size=(*grid.size[:2], 2 * grid.size[2] - 1))
     slices = ct_slices(finer.resample(ct), SliceThickness=4)
-    return save(folder, slices[:60] + slices[60::2])
+    return save(folder, slices[:48] + slices[48::2])
 
 
 def every_10_mm(ct):
@@ -237,8 +247,8 @@ SAME = {
     "duplicate slices": dicom(pick=lambda slices: slices + copy.deepcopy(slices[30:36])),
 }
 FLAGGED = {
-    "missing slices": (dicom(pick=lambda slices: slices[:50] + slices[55:]), "Slices are missing between z = "),
-    "apex cut off": (dicom(lambda ct: ct[:, :, :62]), "not covered by both scans"),
+    "missing slices": (dicom(pick=lambda slices: slices[:40] + slices[45:]), "Slices are missing between z = "),
+    "apex cut off": (dicom(lambda ct: ct[:, :, :50]), "not covered by both scans"),
     "one lung": (dicom(without_left_lung), "Only one scan shows the left lung"),
     "contrast agent": (dicom(ContrastBolusAgent="Iohexol"), "contrast agent"),
 }
@@ -278,5 +288,5 @@ SCANS = {
 @cache
 def stable_pair():
     """Another kernel, dose and breath, in contiguous slices of 8 mm."""
-    stable = phantom_pair("stable", SPACING_MM)
+    stable = small_chest("stable")
     return stable.baseline, sitk.BinShrink(stable.followup, (1, 1, 2))

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from ildcad.radiograph.model import PRESETS
 from Testing.inputs import radiographs, scans
 from Testing.unit.command_line import ildcad
 from Testing.unit.ct_files import array, ct_slices, save
@@ -26,12 +25,12 @@ def assert_threads_agree(tmp_path, monkeypatch):
     return check
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", ["default", "paper"])
 def test_detect(tmp_path, assert_threads_agree, preset):
     assert_threads_agree("detect", write_dicom(tmp_path / "chest.dcm", radiographs.clean_pixels()), "--preset", preset)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", ["default", "paper"])
 def test_compare(tmp_path, assert_threads_agree, preset):
     pair = [save(tmp_path / name, ct_slices(getattr(scans.pair(), name))) for name in ("baseline", "followup")]
     assert_threads_agree("compare", *pair, "--preset", preset)
