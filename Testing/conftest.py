@@ -3,14 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from ildcad.cohort.pools import THREAD_LIMITS
-from ildcad.threads import thread_count
+from ildcad.cohort.pools import share_of_cores
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 # Test processes share the cores, as a cohort's do. NumPy reads its limit when it is imported.
 if processes := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
-    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(max(thread_count() // int(processes), 1))))
+    os.environ.update(share_of_cores(int(processes)))
 
 
 @pytest.fixture(scope="session")

@@ -17,13 +17,18 @@ CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 
 
-def _start_process(threads: int, lifeline: Any) -> None:
+def share_of_cores(processes: int) -> dict[str, str]:
+    """The environment in which each of so many processes keeps to its share of the threads."""
+    return dict.fromkeys(THREAD_LIMITS, str(max(thread_count() // processes, 1)))
+
+
+def _start_process(limits: dict[str, str], lifeline: Any) -> None:
     def end_with_parent() -> None:
         with suppress(EOFError, OSError):
             lifeline.recv()
         os._exit(0)
 
-    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
+    os.environ.update(limits)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches every process, and the parent answers for all
     threading.Thread(target=end_with_parent, daemon=True).start()
 
@@ -40,8 +45,8 @@ class ProcessPool:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         idle = next((executor for executor, future in self._latest.items() if future.done()), None)
-        threads = max(thread_count() // self.capacity, 1)
-        executor = idle or ProcessPoolExecutor(1, self._context, _start_process, (threads, self._lifeline))
+        limits = share_of_cores(self.capacity)
+        executor = idle or ProcessPoolExecutor(1, self._context, _start_process, (limits, self._lifeline))
         try:
             self._latest[executor] = executor.submit(function, *arguments)
         except BrokenExecutor:
